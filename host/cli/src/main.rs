@@ -1,0 +1,2 @@
+//! An out-of-process plugin host for AI agents.
+fn main() {}

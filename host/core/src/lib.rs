@@ -1,0 +1,1 @@
+//! The embeddable plugin host: catalogue, tool calls and hooks.

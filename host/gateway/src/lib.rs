@@ -1,0 +1,1 @@
+//! The host's front doors: MCP, the control API and HTTP.

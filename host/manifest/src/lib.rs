@@ -1,0 +1,1 @@
+//! Manifests, the operator's config and the installed index.

@@ -1,0 +1,1 @@
+//! Turns a plugin into a running, sandboxed process.

@@ -1,0 +1,1 @@
+//! Starts, confines, measures and ends one process tree.

@@ -1,0 +1,1 @@
+//! One plugin's lifecycle, restarts and reload.

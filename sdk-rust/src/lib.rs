@@ -1,0 +1,1 @@
+//! Write openclaw plugins in Rust.
