@@ -1,0 +1,69 @@
+//! JSON that is passed along as text.
+
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+pub use serde_json::value::RawValue;
+
+use crate::{ErrorKind, RpcError};
+
+/// One JSON value, as text.
+pub type Json = Box<RawValue>;
+
+pub fn to_json<T: serde::Serialize + ?Sized>(value: &T) -> Result<Json, RpcError> {
+    serde_json::value::to_raw_value(value)
+        .map_err(|error| RpcError::new(ErrorKind::Failed, format!("the value is not JSON: {error}")))
+}
+
+pub fn parse_params<'a, T: Deserialize<'a>>(params: &'a RawValue) -> Result<T, RpcError> {
+    serde_json::from_str(params.get())
+        .map_err(|error| RpcError::new(ErrorKind::InvalidArguments, error.to_string()))
+}
+
+/// Refuses what a [`RawValue`] admits and a receiver's parser may not: nesting past 128, lone
+/// surrogates and numbers out of range.
+pub fn check_json(json: &RawValue) -> Result<(), serde_json::Error> {
+    let text = json.get().as_bytes();
+    let has = |needle: &[u8]| memchr::memmem::find(text, needle).is_some();
+    if text.starts_with(b"\"") && !has(br"\u") {
+        return Ok(());
+    }
+    serde_json::from_str::<Walk>(json.get()).map(drop)
+}
+
+/// Visits every value and keeps none. `IgnoredAny` would skip the checks.
+struct Walk;
+
+impl<'de> Deserialize<'de> for Walk {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Walk)
+    }
+}
+
+macro_rules! accept {
+    ($($visit:ident($($value:ty)?)),*) => {
+        $(fn $visit<E: de::Error>(self $(, _: $value)?) -> Result<Walk, E> {
+            Ok(Walk)
+        })*
+    };
+}
+
+impl<'de> Visitor<'de> for Walk {
+    type Value = Walk;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Walk, A::Error> {
+        while items.next_element::<Walk>()?.is_some() {}
+        Ok(Walk)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Walk, A::Error> {
+        while entries.next_entry::<Walk, Walk>()?.is_some() {}
+        Ok(Walk)
+    }
+}

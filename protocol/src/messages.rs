@@ -1,0 +1,246 @@
+//! The params and results of each method.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::{Json, RawValue};
+
+pub mod method {
+    pub const INITIALIZE: &str = "initialize";
+    pub const CONFIGURE: &str = "configure";
+    pub const ACTIVATE: &str = "activate";
+    pub const DEACTIVATE: &str = "deactivate";
+    pub const PING: &str = "ping";
+    pub const CALL_TOOL: &str = "tools/call";
+    pub const CALL_HOOK: &str = "hooks/call";
+
+    pub const CANCEL: &str = "$/cancel";
+    pub const PROGRESS: &str = "$/progress";
+
+    pub const REGISTRATIONS_CHANGED: &str = "registrations/changed";
+    pub const LOG: &str = "log";
+    pub const STORE_GET: &str = "store/get";
+    pub const STORE_SET: &str = "store/set";
+    pub const STORE_DELETE: &str = "store/delete";
+    pub const STORE_KEYS: &str = "store/keys";
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// `{}`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Empty {}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialize {
+    pub protocol_versions: Vec<u32>,
+    pub api_version: String,
+    pub plugin: PluginInfo,
+    #[serde(default)]
+    pub entry: Value,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PluginInfo {
+    pub id: String,
+    pub version: String,
+    pub description: String,
+    pub root: PathBuf,
+    pub data_dir: PathBuf,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialized {
+    pub protocol_version: u32,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Configure {
+    pub config: Value,
+}
+
+/// Everything that a plugin offers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Registrations {
+    pub tools: Vec<ToolDefinition>,
+    pub hooks: Vec<HookDefinition>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolDefinition {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default = "any_object")]
+    pub input_schema: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<Map<String, Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+}
+
+impl ToolDefinition {
+    /// A tool that takes any object.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            title: None,
+            description: None,
+            input_schema: any_object(),
+            output_schema: None,
+            annotations: None,
+            timeout_ms: None,
+        }
+    }
+}
+
+fn any_object() -> Value {
+    json!({"type": "object"})
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HookDefinition {
+    pub id: String,
+    pub event: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: f64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub observer: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Activate {
+    pub plugins: Vec<RegistryEntry>,
+}
+
+/// What one plugin may know of another.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RegistryEntry {
+    pub id: String,
+    pub version: String,
+    pub tools: Vec<String>,
+    pub hooks: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CallTool<'a> {
+    #[serde(borrow)]
+    pub name: Cow<'a, str>,
+    pub arguments: &'a RawValue,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub progress: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CallHook<'a> {
+    #[serde(borrow)]
+    pub handler: Cow<'a, str>,
+    #[serde(borrow)]
+    pub event: Cow<'a, str>,
+    pub payload: &'a RawValue,
+    pub context: &'a RawValue,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Cancel {
+    pub id: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    #[serde(default)]
+    pub progress: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct ProgressReport {
+    pub id: u64,
+    #[serde(flatten)]
+    pub progress: Progress,
+}
+
+/// The field that ties a plugin's request to the call that it is serving.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Parent {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<u64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Log {
+    #[serde(default)]
+    pub level: Level,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Debug,
+    Warn,
+    Error,
+    #[default]
+    #[serde(other)]
+    Info,
+}
+
+/// The params of `store/get` and `store/delete`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoreKey {
+    pub key: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoreSet {
+    pub key: String,
+    pub value: Json,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoreValue {
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub value: Option<Json>,
+}
+
+/// Tells a stored `null` from no value.
+fn present<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Json>, D::Error> {
+    Json::deserialize(value).map(Some)
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoreDeleted {
+    pub deleted: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StorePrefix {
+    pub prefix: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoreKeys {
+    pub keys: Vec<String>,
+}

@@ -1,0 +1,136 @@
+//! Turns whatever a tool returned into MCP's tool result, without rebuilding the value.
+
+use serde::ser::SerializeSeq;
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::{ErrorKind, Json, RawValue, RpcError, check_json, to_json};
+
+/// Serialises as MCP's `CallToolResult`.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolResult {
+    content: Content,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structured_content: Option<Json>,
+    pub is_error: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    /// One text block, held as a JSON string.
+    Text(Json),
+    Blocks(Vec<Json>),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Whole {
+    content: Vec<Json>,
+    structured_content: Option<Json>,
+    is_error: Option<bool>,
+}
+
+/// The fields that make an object a content block.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Block<'a> {
+    r#type: &'a str,
+    text: Option<&'a RawValue>,
+    data: Option<&'a RawValue>,
+    mime_type: Option<&'a RawValue>,
+    uri: Option<&'a RawValue>,
+    name: Option<&'a RawValue>,
+    resource: Option<&'a RawValue>,
+}
+
+fn starts_with(json: Option<&RawValue>, first: char) -> bool {
+    json.is_some_and(|json| json.get().starts_with(first))
+}
+
+impl<'a> Block<'a> {
+    fn read(json: &'a RawValue) -> Option<Self> {
+        let block: Self = starts_with(Some(json), '{').then(|| serde_json::from_str(json.get()).ok())??;
+        let complete = match block.r#type {
+            "text" => starts_with(block.text, '"'),
+            "image" | "audio" => starts_with(block.data, '"') && starts_with(block.mime_type, '"'),
+            "resource_link" => starts_with(block.uri, '"') && starts_with(block.name, '"'),
+            "resource" => starts_with(block.resource, '{'),
+            _ => false,
+        };
+        complete.then_some(block)
+    }
+}
+
+impl ToolResult {
+    /// Applies the table under `tools/call` in `docs/protocol.md`.
+    pub fn from_returned(value: Json) -> Result<Self, RpcError> {
+        check_json(&value).map_err(|error| {
+            RpcError::new(ErrorKind::BadMessage, format!("the result is not usable JSON: {error}"))
+                .with_hint("results must nest less than 128 deep and hold only whole Unicode characters")
+        })?;
+        Ok(match value.get().as_bytes()[0] {
+            b'"' => Self::of(Content::Text(value)),
+            b'n' => Self::of(Content::Blocks(Vec::new())),
+            b'{' => Self::from_object(value),
+            _ => Self::text(value.get()),
+        })
+    }
+
+    fn from_object(object: Json) -> Self {
+        if Block::read(&object).is_some() {
+            return Self::of(Content::Blocks(vec![object]));
+        }
+        match serde_json::from_str::<Whole>(object.get()) {
+            Ok(whole) if whole.content.iter().all(|block| Block::read(block).is_some()) => Self {
+                content: Content::Blocks(whole.content),
+                structured_content: whole.structured_content.filter(|json| starts_with(Some(json), '{')),
+                is_error: whole.is_error.unwrap_or(false),
+            },
+            _ => {
+                let text = Self::text(object.get());
+                Self { structured_content: Some(object), ..text }
+            }
+        }
+    }
+
+    fn of(content: Content) -> Self {
+        Self { content, structured_content: None, is_error: false }
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::of(Content::Text(to_json(text).expect("a string is JSON")))
+    }
+
+    pub fn error(error: &RpcError) -> Self {
+        Self { is_error: true, ..Self::text(&error.to_string()) }
+    }
+
+    /// The text blocks, one to a line.
+    pub fn to_text(&self) -> String {
+        let strings: Vec<&RawValue> = match &self.content {
+            Content::Text(text) => vec![text],
+            Content::Blocks(blocks) => blocks.iter().filter_map(|block| Block::read(block)?.text).collect(),
+        };
+        let texts = strings.iter().filter_map(|text| serde_json::from_str::<String>(text.get()).ok());
+        texts.collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Serialize for Content {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct TextBlock<'a> {
+            r#type: &'static str,
+            text: &'a RawValue,
+        }
+
+        match self {
+            Self::Blocks(blocks) => blocks.serialize(serializer),
+            Self::Text(text) => {
+                let mut blocks = serializer.serialize_seq(Some(1))?;
+                blocks.serialize_element(&TextBlock { r#type: "text", text })?;
+                blocks.end()
+            }
+        }
+    }
+}
