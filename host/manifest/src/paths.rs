@@ -1,0 +1,56 @@
+//! Where things are kept.
+
+use std::path::PathBuf;
+
+use crate::{Context, Problem};
+
+/// Both folders are absolute.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Paths {
+    pub state: PathBuf,
+    /// Holds only what can be rebuilt. It is shared by every state directory of the user.
+    pub cache: PathBuf,
+}
+
+impl Paths {
+    /// `$OPENCLAW_STATE_DIR` or `~/.openclaw`, and the user's cache directory.
+    pub fn from_env() -> Result<Self, Problem> {
+        let homeless = || Problem::new("there is no home folder").with_hint("set HOME");
+        let state = match std::env::var_os("OPENCLAW_STATE_DIR").filter(|dir| !dir.is_empty()) {
+            Some(dir) => std::path::absolute(dir).context("OPENCLAW_STATE_DIR")?,
+            None => dirs::home_dir().ok_or_else(homeless)?.join(".openclaw"),
+        };
+        Ok(Self { state, cache: dirs::cache_dir().ok_or_else(homeless)?.join("openclaw-host") })
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.state.join("openclaw.yaml")
+    }
+
+    pub fn plugins(&self) -> PathBuf {
+        self.state.join("plugins")
+    }
+
+    /// Everything of the host's own; see [`Paths::create_host`].
+    pub fn host(&self) -> PathBuf {
+        self.state.join("host")
+    }
+
+    /// Makes [`Paths::host`], for the user's eyes only.
+    pub fn create_host(&self) -> Result<PathBuf, Problem> {
+        use std::os::unix::fs::DirBuilderExt;
+        let host = self.host();
+        let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&host);
+        made.context(format_args!("cannot create {}", host.display()))?;
+        Ok(host)
+    }
+
+    /// What a plugin keeps; see [`crate::Plan::home`].
+    pub fn plugin_home(&self, id: &str) -> PathBuf {
+        self.host().join("data").join(id)
+    }
+
+    pub fn plugin_log(&self, id: &str) -> PathBuf {
+        self.host().join("logs").join(format!("{id}.log"))
+    }
+}
