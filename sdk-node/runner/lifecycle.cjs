@@ -1,0 +1,99 @@
+const { Code, ProtocolError, toWire } = require("./errors.cjs");
+const { Link } = require("./link.cjs");
+const { installLoader } = require("./modules/loader.cjs");
+const { Registry } = require("./registry.cjs");
+const { createLogger, createStore } = require("./services.cjs");
+
+/** @import { Json, Logger, RegisteredPlugin, Store } from "../types/index.js" */
+
+/**
+ * @typedef {object} Runtime What a dialect is given.
+ * @property {{id: string, version: string, description?: string, root: string, dataDir: string}} plugin
+ * @property {Json} entry As the host sent it.
+ * @property {(file: string) => Promise<Json>} importFile Loads plugin code and gives its exports.
+ * @property {Registry} registry
+ * @property {Logger} logger
+ * @property {Store} store
+ *
+ * @typedef {object} Stages What a dialect gives back.
+ * @property {(config: Json) => unknown} configure
+ * @property {(plugins: RegisteredPlugin[]) => unknown} activate
+ * @property {() => unknown} deactivate
+ *
+ * @typedef {object} Dialect
+ * @property {Record<string, string>} modules Names that the host supplies, and their files.
+ * @property {(runtime: Runtime) => Promise<Stages>} load
+ */
+
+const PROTOCOL_VERSION = 1;
+
+/** @type {Map<string, () => Dialect>} Loaded on demand: a plugin pays only for its own. */
+const DIALECTS = new Map([["openclaw", () => require("../dialects/openclaw/index.cjs")]]);
+
+/** Serves the host's requests with one plugin. */
+class Lifecycle {
+  #registry = new Registry();
+  /** @type {Stages | undefined} */
+  #loaded;
+
+  link = new Link(
+    {
+      initialize: (params) => this.#initialize(params),
+      configure: ({ config }) => this.#configure(config ?? {}),
+      activate: ({ plugins }) => this.#activate(plugins ?? []),
+      deactivate: async () => void (await this.#stages.deactivate()),
+      ping: () => null,
+      "tools/call": (params, call) => this.#registry.find("tools", params.name)(params, call),
+      "hooks/call": (params, call) => this.#registry.find("hooks", params.handler)(params, call),
+    },
+    this.#registry.announce,
+  );
+
+  get #stages() {
+    if (!this.#loaded) throw new Error("the plugin has not been loaded");
+    return this.#loaded;
+  }
+
+  /** @param {Json} params */
+  async #initialize({ protocolVersions, plugin, entry }) {
+    if (!protocolVersions.includes(PROTOCOL_VERSION)) {
+      throw new Error(
+        `this SDK speaks protocol version ${PROTOCOL_VERSION}, and the host offers ${protocolVersions}`,
+      );
+    }
+    const dialect = DIALECTS.get(entry.dialect)?.();
+    if (!dialect) throw new Error(`this SDK has no dialect "${entry.dialect}"`);
+    this.#loaded = await dialect.load({
+      plugin,
+      entry,
+      importFile: installLoader({
+        root: plugin.root,
+        compiled: entry.compiled ?? {},
+        supplied: dialect.modules,
+      }),
+      registry: this.#registry,
+      logger: createLogger(this.link),
+      store: createStore(this.link),
+    });
+    return { protocolVersion: PROTOCOL_VERSION };
+  }
+
+  /** @param {Json} config */
+  async #configure(config) {
+    try {
+      await this.#stages.configure(config);
+    } catch (error) {
+      const { message, data } = toWire(error);
+      throw new ProtocolError(Code.invalidConfig, message, data);
+    }
+    return this.#registry.take();
+  }
+
+  /** @param {RegisteredPlugin[]} plugins */
+  async #activate(plugins) {
+    this.#registry.onChange((all) => this.link.notify("registrations/changed", all));
+    await this.#stages.activate(plugins);
+  }
+}
+
+module.exports = { Lifecycle };

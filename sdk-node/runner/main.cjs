@@ -1,0 +1,23 @@
+// The process that the host starts for a Node plugin.
+
+const { traceOf } = require("./errors.cjs");
+const { Lifecycle } = require("./lifecycle.cjs");
+
+// Node queues what a full pipe will not take and drops the queue at exit, and with it the last
+// words of a crash. Only the stream's handle can turn that off.
+for (const stream of [process.stdout, process.stderr]) {
+  Reflect.get(stream, "_handle")?.setBlocking(true);
+}
+
+// A child of the plugin inherits this list through `fork`, and has no use for the runner's flag.
+process.execArgv = process.execArgv.filter((flag) => flag !== "--expose-internals");
+
+process.on("uncaughtException", (error) => {
+  process.stderr.write(`Uncaught ${traceOf(error)}\n`);
+  process.exit(1);
+});
+process.on("unhandledRejection", (reason) => {
+  process.stderr.write(`Unhandled rejection: ${traceOf(reason)}\n`);
+});
+
+new Lifecycle().link.open();

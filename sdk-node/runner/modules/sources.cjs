@@ -1,0 +1,87 @@
+// Where a plugin's modules are and what is in them. `require` and `import` share these rules.
+
+const { readFileSync, realpathSync } = require("node:fs");
+const path = require("node:path");
+const { compileFunction } = require("node:vm");
+
+/**
+ * @typedef {object} Layout Plain data, since it may be sent to a loader thread.
+ * @property {string} root The plugin's folder.
+ * @property {Record<string, string>} compiled TypeScript files, and their compiled copies.
+ * @property {Record<string, string>} supplied Module names that the host supplies, and their files.
+ */
+
+const COMMONJS_SCOPE = ["exports", "require", "module", "__filename", "__dirname"];
+const RELATIVE = /^\.\.?(\/|$)/;
+
+/** @param {string} specifier */
+const packageOf = (specifier) => specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
+
+class Sources {
+  #layout;
+  #root;
+  #suppliedPackages;
+
+  /** @param {Layout} layout */
+  constructor(layout) {
+    this.#layout = layout;
+    this.#root = path.join(realpathSync.native(layout.root), "/");
+    this.#suppliedPackages = new Set(Object.keys(layout.supplied).map(packageOf));
+  }
+
+  /** Whether the file is the plugin's own, and not a dependency's. @param {string} file */
+  isOwn(file) {
+    return file.startsWith(this.#root) && !file.includes("/node_modules/", this.#root.length - 1);
+  }
+
+  /**
+   * The file that a specifier means, where that is not what Node would say.
+   * @param {string} specifier
+   * @param {string | undefined} importer
+   */
+  redirect(specifier, importer) {
+    const { compiled, supplied } = this.#layout;
+    if (this.#suppliedPackages.has(packageOf(specifier))) {
+      if (Object.hasOwn(supplied, specifier)) return supplied[specifier];
+      const known = Object.keys(supplied).join(", ");
+      const message = `Cannot find module '${specifier}': the host supplies only ${known}`;
+      throw Object.assign(new Error(message), { code: "MODULE_NOT_FOUND" });
+    }
+    if (!importer || !RELATIVE.test(specifier)) return undefined;
+    const target = path.join(importer, "..", specifier);
+    const stem = target.replace(/\.jsx?$/, "");
+    return [
+      target.replace(/\.([cm]?)js$/, ".$1ts"),
+      `${stem}.ts`,
+      `${stem}.tsx`,
+      path.join(target, "index.ts"),
+    ].find((file) => file in compiled);
+  }
+
+  /** The compiled copy of a TypeScript file. @param {string} file */
+  compiled(file) {
+    const copy = this.#layout.compiled[file];
+    if (!copy) return undefined;
+    const format = copy.endsWith(".mjs") ? "module" : "commonjs";
+    return { format, source: readFileSync(copy, "utf8") };
+  }
+
+  /**
+   * Goes by syntax, since a plugin is often copied without its package.json.
+   * @param {string} file
+   */
+  isModule(file) {
+    const runnable = this.#layout.compiled[file] ?? file;
+    if (!runnable.endsWith(".js")) return runnable.endsWith(".mjs");
+    const source = readFileSync(runnable, "utf8");
+    try {
+      compileFunction(source, COMMONJS_SCOPE);
+      return false;
+    } catch {
+      // A mistake that is one in both formats is reported when the file is loaded.
+      return true;
+    }
+  }
+}
+
+module.exports = { Sources };

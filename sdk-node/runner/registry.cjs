@@ -1,0 +1,84 @@
+const { Code, ProtocolError } = require("./errors.cjs");
+
+/** @import { Call } from "./call.cjs" */
+/** @import { HookOptions, Json } from "../types/index.js" */
+/** @typedef {(params: Json, call: Call) => unknown} Run Gets the params of the host's request. */
+/** @typedef {Map<string, {declaration: object, run: Run}>} Table */
+
+/** What the plugin offers, in the protocol's terms. Each `add` returns its own undo. */
+class Registry {
+  /** @type {{tools: Table, hooks: Table}} */
+  #tables = { tools: new Map(), hooks: new Map() };
+  /** @type {Map<string, number>} */
+  #hooksPerEvent = new Map();
+  #changed = false;
+  /** @type {((registrations: object) => void) | undefined} */
+  #listener;
+
+  /** @param {{name: string} & Record<string, unknown>} declaration @param {Run} run */
+  addTool(declaration, run) {
+    if (this.#tables.tools.has(declaration.name)) {
+      throw new Error(`the tool "${declaration.name}" is already registered`);
+    }
+    return this.#add(this.#tables.tools, declaration.name, declaration, run);
+  }
+
+  /** @param {{event: string} & HookOptions} declaration @param {Run} run */
+  addHook(declaration, run) {
+    // Counted per event, so that an optional handler of one event does not renumber the others.
+    const count = (this.#hooksPerEvent.get(declaration.event) ?? 0) + 1;
+    this.#hooksPerEvent.set(declaration.event, count);
+    const id = `${declaration.event}#${count}`;
+    return this.#add(this.#tables.hooks, id, { id, ...declaration }, run);
+  }
+
+  /** @param {"tools" | "hooks"} kind @param {string} key */
+  find(kind, key) {
+    const entry = this.#tables[kind].get(key);
+    if (!entry)
+      throw new ProtocolError(Code.notFound, `"${key}" is not among the plugin's ${kind}`);
+    return entry.run;
+  }
+
+  /** Everything registered. The caller must send it to the host. */
+  take() {
+    this.#changed = false;
+    return Object.fromEntries(
+      Object.entries(this.#tables).map(([kind, table]) => [
+        kind,
+        Array.from(table.values(), (entry) => entry.declaration),
+      ]),
+    );
+  }
+
+  /** @param {(registrations: object) => void} listener */
+  onChange(listener) {
+    this.#listener = listener;
+    this.announce();
+  }
+
+  /** Tells the listener of changes that it has not heard of. */
+  announce = () => {
+    if (this.#changed) this.#listener?.(this.take());
+  };
+
+  /** @param {Table} table @param {string} key @param {object} declaration @param {Run} run */
+  #add(table, key, declaration, run) {
+    // Copied now, so that a schema that JSON cannot hold fails at the line that registers it.
+    const entry = { declaration: JSON.parse(JSON.stringify(declaration)), run };
+    table.set(key, entry);
+    this.#noteChange();
+    return () => {
+      if (table.get(key) !== entry) return;
+      table.delete(key);
+      this.#noteChange();
+    };
+  }
+
+  #noteChange() {
+    if (!this.#changed) queueMicrotask(this.announce);
+    this.#changed = true;
+  }
+}
+
+module.exports = { Registry };

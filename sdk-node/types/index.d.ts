@@ -1,0 +1,130 @@
+import type { FromSchema, Json, Schema } from "./schema.js";
+
+export type { FromSchema, Json, Schema };
+
+/** Gives a plugin's entry its type. Export the result as the default. */
+export function definePluginEntry<Config = Record<string, Json>>(
+  entry: PluginEntry<Config>,
+): PluginEntry<Config>;
+
+export interface PluginEntry<Config = Record<string, Json>> {
+  /** The manifest's id wins over this one. */
+  id?: string;
+  name?: string;
+  description?: string;
+  /** Declares tools and hooks. A throw refuses the config. Start nothing here. */
+  register?(api: PluginApi<Config>): unknown;
+  /** Runs once the plugins have registered. Start background work here. */
+  activate?(api: PluginApi<Config>): unknown;
+  /** Runs after the last call has ended. The store still works. */
+  deactivate?(api: PluginApi<Config>): unknown;
+}
+
+/** Takes a registration back. Safe to call twice. */
+export type Undo = () => void;
+
+export interface PluginApi<Config = Record<string, Json>> {
+  readonly id: string;
+  readonly name: string;
+  readonly version: string;
+  readonly description?: string;
+  /** The plugin's own folder, which is read-only. */
+  readonly rootDir: string;
+  /** The folder that the plugin may write. */
+  readonly dataDir: string;
+  /** Checked against the manifest's schema, with its defaults filled in. */
+  readonly pluginConfig: Config;
+  /** Every plugin, as of activation. Empty before it. */
+  readonly registry: readonly RegisteredPlugin[];
+  readonly logger: Logger;
+  readonly store: Store;
+
+  /** Offers a tool, now or at any later time. */
+  registerTool<const S extends Schema = Schema>(tool: Tool<S>, options?: ToolOptions): Undo;
+  registerTool<const S extends Schema>(tool: UpstreamTool<S>, options?: ToolOptions): Undo;
+
+  /** Handles an event. Return nothing to have no opinion. */
+  on(event: string, handler: HookHandler, options?: HookOptions): Undo;
+}
+
+export interface RegisteredPlugin {
+  id: string;
+  version: string;
+  tools: string[];
+  hooks: string[];
+}
+
+/** Writes to the plugin's log. Values are formatted as by `console.log`. */
+export type Logger = Record<"debug" | "info" | "warn" | "error", (...values: unknown[]) => void>;
+
+/** JSON values that outlive crashes, restarts and updates. */
+export interface Store {
+  get<T = Json>(key: string): Promise<T | undefined>;
+  /** Resolves once the value is on disk. */
+  set(key: string, value: unknown): Promise<void>;
+  /** Resolves to whether the key was there. */
+  delete(key: string): Promise<boolean>;
+  /** In sorted order. */
+  keys(prefix?: string): Promise<string[]>;
+}
+
+interface ToolDeclaration {
+  name: string;
+  title?: string;
+  /** Tells the model when to use the tool. */
+  description?: string;
+  /** The host checks structured results against it. */
+  outputSchema?: Schema;
+  annotations?: {
+    readOnlyHint?: boolean;
+    destructiveHint?: boolean;
+    idempotentHint?: boolean;
+    openWorldHint?: boolean;
+  };
+  /** This tool's deadline, unless the operator has set one. */
+  timeoutMs?: number;
+}
+
+export interface Tool<S extends Schema = Schema> extends ToolDeclaration {
+  /** The host checks arguments against it. A literal schema also gives `params` its type. */
+  inputSchema?: S;
+  parameters?: never;
+  /** Returns text, an MCP content block or result, or any JSON. A throw fails the call. */
+  execute(params: FromSchema<S>, context: ToolContext): unknown;
+}
+
+export interface ToolContext {
+  /** Aborted when the call is cancelled or runs out of time. */
+  readonly signal: AbortSignal;
+  /** Shows progress to a caller that asked for it, which restarts the deadline. */
+  readonly progress: (progress: number, total?: number, message?: string) => void;
+}
+
+/** A tool as upstream OpenClaw has it. */
+export interface UpstreamTool<S extends Schema = Schema> extends ToolDeclaration {
+  label?: string;
+  parameters: S;
+  execute(
+    toolCallId: string,
+    params: FromSchema<S>,
+    signal?: AbortSignal,
+    onUpdate?: (partial: { content: Json[]; details?: unknown }) => void,
+  ): unknown;
+}
+
+/** Accepted for upstream's sake. A tool is offered under its own `name`. */
+export interface ToolOptions {
+  name?: string;
+  names?: readonly string[];
+}
+
+export type HookHandler = (payload: Record<string, Json>, context: Record<string, Json>) => unknown;
+
+export interface HookOptions {
+  /** Higher runs first; 0 by default. */
+  priority?: number;
+  /** The handler only watches: its answer is not awaited and its failure denies nothing. */
+  observer?: boolean;
+  /** Replaces the event's deadline. */
+  timeoutMs?: number;
+}

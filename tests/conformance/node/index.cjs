@@ -1,0 +1,104 @@
+// The plugin that ../README.md specifies.
+
+const { spawnSync } = require("node:child_process");
+const { setTimeout: sleep } = require("node:timers/promises");
+const { definePluginEntry } = require("openclaw/plugin-sdk/core");
+
+const stages = [];
+const undoByName = new Map();
+let ticks = 0;
+
+const badResults = {
+  nan: () => ({ n: NaN }),
+  surrogate: () => "a\ud800b",
+  unserialisable() {
+    const cycle = {};
+    cycle.self = cycle;
+    return cycle;
+  },
+  deep: () => JSON.parse("[".repeat(200) + "]".repeat(200)),
+};
+
+const tools = (api) => ({
+  echo: ({ value }) => value,
+  state: () => ({
+    id: api.id,
+    dataDir: api.dataDir,
+    config: api.pluginConfig,
+    stages,
+    registry: api.registry,
+    ticks,
+  }),
+  fail({ message }) {
+    throw new Error(message);
+  },
+  panic() {
+    throw null;
+  },
+  sleep: ({ ms }, { signal }) => sleep(ms, "slept", { signal }),
+  async tick(_, { signal }) {
+    for (;;) {
+      await sleep(5, null, { signal });
+      ticks += 1;
+    }
+  },
+  progress({ steps }, { progress }) {
+    for (let step = 1; step <= steps; step++) progress(step, steps, `step ${step}`);
+    return "done";
+  },
+  log: ({ level, message }) => api.logger[level](message),
+  print({ text }) {
+    console.log(text);
+    console.error(text);
+    return "printed";
+  },
+  store_set: ({ key, value }) => api.store.set(key, value),
+  store_get: async ({ key }) => ({ value: (await api.store.get(key)) ?? null }),
+  store_delete: async ({ key }) => ({ deleted: await api.store.delete(key) }),
+  store_keys: async ({ prefix }) => ({ keys: await api.store.keys(prefix) }),
+  store_big: ({ size }) => api.store.set("big", "x".repeat(size)),
+  register({ name }) {
+    undoByName.set(name, api.registerTool({ name, execute: () => "late" }));
+  },
+  unregister: ({ name }) => undoByName.get(name)(),
+  big: ({ size }) => "x".repeat(size),
+  bad_result: ({ kind }) => badResults[kind](),
+  shell: ({ command }) => spawnSync(command, { shell: true, stdio: "inherit" }).status,
+  linger() {
+    setTimeout(() => {}, 3_600_000);
+    return "lingering";
+  },
+});
+
+module.exports = definePluginEntry({
+  register(api) {
+    stages.push("configure");
+    if (api.pluginConfig.refuse) throw new Error(api.pluginConfig.refuse);
+
+    for (const [name, execute] of Object.entries(tools(api))) api.registerTool({ name, execute });
+    api.registerTool({
+      name: "add",
+      description: "Add two integers.",
+      inputSchema: {
+        type: "object",
+        properties: { a: { type: "integer" }, b: { type: "integer" } },
+        required: ["a", "b"],
+      },
+      execute: ({ a, b }) => a + b,
+    });
+
+    api.on(
+      "before_tool_call",
+      ({ toolName }) => {
+        if (toolName === "broken") throw new Error("broken hook");
+        return toolName === "forbidden" ? { block: true, blockReason: "forbidden" } : undefined;
+      },
+      { priority: 10 },
+    );
+    api.on("after_tool_call", ({ toolName }) => api.store.set("observed", toolName), {
+      observer: true,
+    });
+  },
+  activate: () => stages.push("activate"),
+  deactivate: (api) => api.store.set("deactivated", true),
+});
