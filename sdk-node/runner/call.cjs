@@ -40,4 +40,4 @@ class Call {
   }
 }
 
-module.exports = { Call };
+exports.Call = Call;

@@ -96,4 +96,4 @@ class Lifecycle {
   }
 }
 
-module.exports = { Lifecycle };
+exports.Lifecycle = Lifecycle;

@@ -133,4 +133,4 @@ function writeError(id, error) {
   writeFrame(JSON.stringify({ jsonrpc: "2.0", id, error: toWire(error) }));
 }
 
-module.exports = { Link };
+exports.Link = Link;

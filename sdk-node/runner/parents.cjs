@@ -44,4 +44,4 @@ class Parents {
   }
 }
 
-module.exports = { Parents };
+exports.Parents = Parents;

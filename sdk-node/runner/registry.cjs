@@ -81,4 +81,4 @@ class Registry {
   }
 }
 
-module.exports = { Registry };
+exports.Registry = Registry;

@@ -69,10 +69,11 @@ function hookImport(layout) {
   loader.defaultResolve = (specifier, parentURL, attributes) =>
     hooks.resolve(specifier, { parentURL }, () => defaultResolve(specifier, parentURL, attributes));
   /** @type {(url: string, context: object) => Promise<unknown>} */
-  loader.load = async (url, context) => ({
-    responseURL: url,
-    ...(await hooks.load(url, context, load)),
-  });
+  loader.load = async (url, context) => {
+    const { format, source, responseURL = url } = await hooks.load(url, context, load);
+    // Given no source, Node runs CommonJS through the real `require`, which is hooked.
+    return { format, responseURL, source: format === "commonjs" ? null : source };
+  };
 }
 
 /**

@@ -84,4 +84,4 @@ class Sources {
   }
 }
 
-module.exports = { Sources };
+exports.Sources = Sources;
