@@ -12,6 +12,9 @@ for (const stream of [process.stdout, process.stderr]) {
 // A child of the plugin inherits this list through `fork`, and has no use for the runner's flag.
 process.execArgv = process.execArgv.filter((flag) => flag !== "--expose-internals");
 
+// Node's own frames fill the default ten before a failed `require` reaches the plugin's line.
+Error.stackTraceLimit = 30;
+
 process.on("uncaughtException", (error) => {
   process.stderr.write(`Uncaught ${traceOf(error)}\n`);
   process.exit(1);

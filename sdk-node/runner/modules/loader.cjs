@@ -51,7 +51,7 @@ function hookRequire(sources) {
   };
 }
 
-/** A loader thread triples the time to start, so it is the last resort. @param {Layout} layout */
+/** A loader thread doubles the time to start, so it is the last resort. @param {Layout} layout */
 function hookImport(layout) {
   hooks.initialize(layout);
   if (NodeModule.registerHooks) {
