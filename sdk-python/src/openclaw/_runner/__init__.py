@@ -1,0 +1,1 @@
+"""The side of the SDK that talks to the host. Nothing here is public."""
