@@ -1,0 +1,153 @@
+"""The plugin that ../README.md specifies."""
+
+import asyncio
+import os
+import sys
+import threading
+import time
+from typing import Any
+
+from openclaw import HookContext, PluginBase, ToolContext, hook, tool
+
+
+class Conformance(PluginBase):
+    def __init__(self):
+        self.stages = []
+        self.ticks = 0
+
+    async def on_load(self, config):
+        if "refuse" in config:
+            raise ValueError(config["refuse"])
+        self.stages.append("configure")
+
+    async def on_activate(self):
+        self.stages.append("activate")
+
+    async def on_deactivate(self):
+        await self.store.set("deactivated", True)
+
+    @tool
+    async def echo(self, value: Any):
+        return value
+
+    @tool
+    def add(self, a: int, b: int):
+        """Add two integers."""
+        return a + b
+
+    @tool
+    async def state(self):
+        return {
+            "id": self.id,
+            "dataDir": self.data_dir,
+            "config": self.config,
+            "stages": self.stages,
+            "registry": self.registry,
+            "ticks": self.ticks,
+        }
+
+    @tool
+    async def fail(self, message: str):
+        raise RuntimeError(message)
+
+    @tool
+    async def panic(self):
+        sys.exit(3)
+
+    @tool
+    async def sleep(self, ms: int):
+        await asyncio.sleep(ms / 1000)
+        return "slept"
+
+    @tool
+    def block(self, path: str):
+        while not os.path.exists(path):
+            time.sleep(0.005)
+        return "unblocked"
+
+    @tool
+    async def tick(self):
+        while True:
+            self.ticks += 1
+            await asyncio.sleep(0.005)
+
+    @tool
+    async def progress(self, steps: int, context: ToolContext):
+        for step in range(1, steps + 1):
+            context.progress(step, steps, f"step {step}")
+        return "done"
+
+    @tool
+    async def log(self, level: str, message: str):
+        getattr(self.logger, "warning" if level == "warn" else level)(message)
+
+    @tool(name="print")
+    def print_text(self, text: str):
+        print(text)
+        print(text, file=sys.stderr)
+        return "printed"
+
+    @tool
+    async def store_set(self, key: str, value: Any):
+        await self.store.set(key, value)
+
+    @tool
+    async def store_get(self, key: str):
+        return {"value": await self.store.get(key)}
+
+    @tool
+    async def store_delete(self, key: str):
+        return {"deleted": await self.store.delete(key)}
+
+    @tool
+    async def store_keys(self, prefix: str):
+        return {"keys": await self.store.keys(prefix)}
+
+    @tool
+    def store_big(self, size: int):
+        self.store.sync.set("big", "x" * size)
+
+    @tool
+    def register(self, name: str):
+        self.register_tool(lambda: "late", name=name)
+
+    @tool
+    def unregister(self, name: str):
+        self.unregister_tool(name)
+
+    @tool
+    def big(self, size: int):
+        return "x" * size
+
+    @tool
+    def bad_result(self, kind: str):
+        deep = []
+        for _ in range(199):
+            deep = [deep]
+        return {
+            "nan": {"n": float("nan")},
+            "surrogate": "a\ud800b",
+            "unserialisable": object(),
+            "deep": deep,
+        }[kind]
+
+    @tool
+    def shell(self, command: str):
+        return os.waitstatus_to_exitcode(os.system(command))
+
+    @tool
+    def linger(self):
+        threading.Thread(target=time.sleep, args=(3600,), daemon=False).start()
+        return "lingering"
+
+    @hook("before_tool_call", priority=10)
+    async def guard(self, event: HookContext):
+        if event.payload["toolName"] == "broken":
+            raise RuntimeError("broken hook")
+        if event.payload["toolName"] == "forbidden":
+            return {"block": True, "blockReason": "forbidden"}
+        return None
+
+    @hook("after_tool_call", observer=True)
+    def observe(self, event: HookContext):
+        self.store.sync.set("observed", event.payload["toolName"])
