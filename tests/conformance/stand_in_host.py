@@ -17,7 +17,8 @@ MAX_FRAME = 64 * 1024 * 1024
 REGISTRY = [{"id": "other", "version": "2.0.0", "tools": ["search"], "hooks": ["message_sent"]}]
 
 
-def python_command(interpreter=sys.executable):
+def python_command():
+    interpreter = os.environ.get("PLUGIN_PYTHON", sys.executable)
     return [interpreter, "-u", "-s", REPOSITORY / "sdk-python/src/run_plugin.py"]
 
 

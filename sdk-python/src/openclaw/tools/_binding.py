@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 
 from openclaw._runner.dispatch import deferred
 from openclaw._runner.link import Json, current_call
+from openclaw._runner.wire import to_json
 from openclaw.errors import ErrorCode, PluginError
 from openclaw.tools import _docstring
 from openclaw.tools._hints import Convert, Shapes, object_schema, unchanged, with_default
@@ -59,6 +60,8 @@ class BoundTool:
         else:
             schema = self._from_declared(declared, parameters, closed)
         self.registration = {"description": summary, **registration, "inputSchema": schema}
+        # Refused here, since once registered it would spoil every later announcement.
+        to_json(self.registration).encode()
 
     def start(self, arguments: Json) -> Any:
         """The call as a coroutine or a `Blocking`. The host has checked `arguments`."""
@@ -144,7 +147,7 @@ def bind_tool(
             raise TypeError("it is neither a function nor a ToolBase with an execute() method")
         registration = {key: value for key, value in options.items() if value is not None}
         return BoundTool(plugin, function, registration, declared)
-    except TypeError as error:
+    except (TypeError, ValueError) as error:
         raise PluginError(
             f"Cannot make a tool of {name!r}: {error}",
             hint="A tool takes named parameters of JSON types, dataclasses or pydantic models.",
