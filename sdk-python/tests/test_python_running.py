@@ -31,6 +31,16 @@ def test_a_call_keeps_one_task_and_its_own_context_across_waits(run):
     assert together(host, "quick", "quick", "slow", "quick", "slow") == [True] * 5
 
 
+def test_calls_that_never_wait_finish_without_queueing_tasks(run):
+    host = run("""
+        @tool
+        async def count_tasks():
+            return len(asyncio.all_tasks())
+    """)
+    before = host.call("count_tasks")
+    assert together(host, *["count_tasks"] * 5) == [before] * 5
+
+
 def test_a_timeout_interrupts_its_own_call_alone(run):
     host = run("""
         @tool

@@ -37,8 +37,8 @@ else:
             if not spare.parked:
                 return context.run(asyncio.Task, work, loop=loop)
             task = spare.task
-            references = sys.getrefcount(task)
             asyncio._enter_task(loop, task)
+            references = sys.getrefcount(task)
             try:
                 awaited = context.run(work.send, None)
             except StopIteration:
