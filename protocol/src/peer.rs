@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Poll};
 
 use parking_lot::Mutex;
@@ -36,6 +37,12 @@ pub trait Handler: Send + Sync {
 
     fn notification(&self, _method: &str, _params: &RawValue) {}
 
+    /// The bytes that requests being served and answers not yet queued may hold. Past that, requests
+    /// are answered as busy.
+    fn memory_budget(&self) -> usize {
+        usize::MAX
+    }
+
     /// A line that is no message and belongs to no call.
     fn garbage(&self, _error: &RpcError) {}
 }
@@ -66,6 +73,7 @@ struct Shared<T> {
     outbox: Outbox,
     calls: Mutex<Calls<T>>,
     serving: Mutex<HashMap<u64, Option<AbortHandle>>>,
+    held_bytes: AtomicUsize,
 }
 
 struct Calls<T> {
@@ -92,7 +100,12 @@ impl<T> Clone for Peer<T> {
 impl<T> Default for Peer<T> {
     fn default() -> Self {
         let calls = Mutex::new(Calls { last_id: 0, waiting: HashMap::new(), closed: None });
-        Self(Arc::new(Shared { outbox: Outbox::default(), calls, serving: Mutex::default() }))
+        Self(Arc::new(Shared {
+            outbox: Outbox::default(),
+            calls,
+            serving: Mutex::default(),
+            held_bytes: AtomicUsize::new(0),
+        }))
     }
 }
 
@@ -269,20 +282,22 @@ impl<T: Clone + Send + 'static> Peer<T> {
     }
 
     async fn serve(&self, request: Request<'_>, handler: &dyn Handler) {
-        let id = request.id;
-        let admitted = {
+        let (id, budget) = (request.id, handler.memory_budget());
+        let busy =
+            || RpcError::new(ErrorKind::Busy, "too much is being asked at once, or an id was used twice");
+        let mut held = Held { peer: self.clone(), bytes: 0 };
+        let admitted = held.grow(request.params, budget) && {
             let mut serving = self.0.serving.lock();
             serving.len() < MAX_SERVING && !serving.contains_key(&id) && serving.insert(id, None).is_none()
         };
         if !admitted {
-            let message = format!("request {id} is already being served, or {MAX_SERVING} others are");
-            return self.refuse(id, RpcError::new(ErrorKind::Busy, message)).await;
+            return self.refuse(id, busy()).await;
         }
-        let (reply, peer) = (handler.request(request), self.clone());
+        let reply = handler.request(request);
         let task = tokio::spawn(async move {
-            // Before the work as well, so that unread answers do not pile up in finished tasks.
-            peer.0.outbox.room().await;
-            let outcome = reply.await;
+            let outcome =
+                reply.await.and_then(|result| held.grow(&result, budget).then_some(result).ok_or_else(busy));
+            let peer = &held.peer;
             peer.0.outbox.room().await;
             if peer.0.serving.lock().remove(&id).is_some() {
                 peer.answer(id, outcome.as_deref());
@@ -304,6 +319,28 @@ impl<T: Clone + Send + 'static> Peer<T> {
         if self.0.outbox.push(&Answer::new(id, outcome)).is_err() {
             self.answer(id, Err(&RpcError::too_large("the result")));
         }
+    }
+}
+
+/// One served request's share of [`Handler::memory_budget`].
+struct Held<T> {
+    peer: Peer<T>,
+    bytes: usize,
+}
+
+impl<T> Held<T> {
+    fn grow(&mut self, json: &RawValue, budget: usize) -> bool {
+        let bytes = json.get().len();
+        let within = |held: usize| Some(held + bytes).filter(|held| *held <= budget);
+        let fits = self.peer.0.held_bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within).is_ok();
+        self.bytes += if fits { bytes } else { 0 };
+        fits
+    }
+}
+
+impl<T> Drop for Held<T> {
+    fn drop(&mut self) {
+        self.peer.0.held_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
     }
 }
 

@@ -105,6 +105,23 @@ impl ToolResult {
         Self { is_error: true, ..Self::text(&error.to_string()) }
     }
 
+    pub fn add_text(&mut self, text: &str) {
+        let blocks = |content: &Content| {
+            let list = to_json(content).expect("content is JSON");
+            serde_json::from_str::<Vec<Json>>(list.get()).expect("content is a list")
+        };
+        self.content = Content::Blocks([blocks(&self.content), blocks(&Self::text(text).content)].concat());
+    }
+
+    pub fn is_all_text(&self) -> bool {
+        match &self.content {
+            Content::Text(_) => true,
+            Content::Blocks(blocks) => {
+                blocks.iter().all(|block| Block::read(block).is_some_and(|block| block.r#type == "text"))
+            }
+        }
+    }
+
     /// The text blocks, one to a line.
     pub fn to_text(&self) -> String {
         let strings: Vec<&RawValue> = match &self.content {

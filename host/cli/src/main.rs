@@ -1,2 +1,61 @@
 //! An out-of-process plugin host for AI agents.
-fn main() {}
+
+mod commands;
+mod daemon;
+mod json_argument;
+mod output;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use openclaw_manifest::{Context, Paths, Problem};
+
+use crate::commands::Command;
+
+/// Runs AI-agent plugins, each in its own sandboxed, supervised process.
+#[derive(Parser)]
+#[command(version, arg_required_else_help = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Why a command exits with 1.
+pub enum Failure {
+    Problem(Problem),
+    /// The command's output already says why.
+    Reported,
+}
+
+impl<E: Into<Problem>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Problem(error.into())
+    }
+}
+
+pub type Outcome = Result<(), Failure>;
+
+fn main() -> ExitCode {
+    openclaw_runtimes::run_helper_if_asked();
+    match run(Cli::parse().command) {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Problem(problem)) => output::error(&problem),
+        Err(Failure::Reported) => {}
+    }
+    ExitCode::FAILURE
+}
+
+fn run(command: Command) -> Outcome {
+    let paths = Paths::from_env()?;
+    if matches!(command, Command::OnDemandHost) {
+        daemon::detach().context("cannot detach the host")?;
+    }
+    // One thread carries every call: a second would cost more in wake-ups than it saves.
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let outcome = runtime.block_on(command.run(&paths));
+    // A thread may still be waiting for input that will never come.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,1 +1,28 @@
 //! The embeddable plugin host: catalogue, tool calls and hooks.
+//!
+//! [`Host`] is the whole API. Every front door, and every plugin, calls a tool through
+//! [`Host::call_tool`].
+
+mod caller;
+mod catalogue;
+mod database;
+mod host;
+mod offer;
+mod plugin;
+mod plugins;
+mod policy;
+mod readiness;
+mod report;
+mod schema;
+mod services;
+mod store;
+mod tools;
+mod watch;
+
+pub use caller::Caller;
+pub use catalogue::OfferedTool;
+pub use host::{Host, OpenError};
+pub use offer::Remembered;
+pub use report::{PluginDetails, PluginSummary};
+pub use services::probe;
+pub use tools::ToolCall;

@@ -1,1 +1,4 @@
 //! The host's front doors: MCP, the control API and HTTP.
+
+pub mod control;
+pub mod mcp;

@@ -11,7 +11,7 @@ use openclaw_sandbox::{Exit, Usage};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::PluginLog;
+use crate::{PluginLog, Stage};
 
 #[async_trait]
 pub trait Launcher: Send + Sync {
@@ -54,11 +54,16 @@ pub type CallContext = Arc<dyn Any + Send + Sync>;
 
 #[async_trait]
 pub trait Owner: Send + Sync {
-    /// The plugin has said what it offers, at its start or since.
-    fn registered(&self, plan: &Arc<Plan>, registrations: Registrations);
+    /// What the plugin offers so far. Activation may add to it, or fail.
+    fn configured(&self, _registrations: Registrations) {}
+
+    /// What the running plugin offers, just before its first call and at each change.
+    fn registered(&self, _plan: &Arc<Plan>, _registrations: Registrations) {}
+
+    fn entered(&self, _stage: Stage) {}
 
     /// The registry that the plugin sees at activation. It may wait for others to register.
-    async fn registry(&self) -> Activate;
+    async fn registry(&self) -> Arc<Activate>;
 
     /// What one process of the plugin may ask of the host.
     fn services(&self, plan: &Arc<Plan>, log: &PluginLog) -> Box<dyn Services>;

@@ -14,6 +14,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// Output without a newline is cut into lines of about this length.
 const LINE_BYTES: usize = 16 << 10;
+const SOURCE_WIDTH: usize = 6;
 const TAIL_LINES: usize = 12;
 const TAIL_LINE_CHARS: usize = 400;
 /// How many seconds' worth of the rate limit may come at once.
@@ -71,6 +72,13 @@ impl PluginLog {
     /// Where the older half of the log at `path` is kept.
     pub fn older_file(path: &Path) -> PathBuf {
         path.with_added_extension("1")
+    }
+
+    /// The time, source and text of a line in a log file.
+    pub fn split(line: &str) -> (&str, &str, &str) {
+        let (time, rest) = line.split_once(' ').unwrap_or_default();
+        let (source, text) = rest.split_at_checked(SOURCE_WIDTH + 1).unwrap_or((rest, ""));
+        (time, source.trim_end(), text)
     }
 
     /// The same log with a tail of its own, for one process that runs by `plan`.
@@ -180,7 +188,7 @@ impl Sink {
     }
 
     fn append(&mut self, source: Source, text: &str) {
-        let prefix = format!("{:.3} {:<6}", jiff::Timestamp::now(), source.label());
+        let prefix = format!("{:.3} {:<SOURCE_WIDTH$}", jiff::Timestamp::now(), source.label());
         let mut lines = String::new();
         for line in text.lines() {
             let _ = writeln!(lines, "{prefix} {}", printable(line.chars()));

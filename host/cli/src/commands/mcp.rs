@@ -1,0 +1,79 @@
+use std::fs::File;
+use std::io::{self, PipeWriter};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::FileTypeExt;
+use std::thread::{self, JoinHandle};
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use openclaw_manifest::{Context, Paths};
+
+use crate::{Outcome, session};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Offer only the tools that this agent of openclaw.yaml may use
+    #[arg(long)]
+    agent: Option<String>,
+}
+
+impl Args {
+    pub async fn run(self, paths: &Paths) -> Outcome {
+        let connection = session::connect(paths).await?;
+        let (input, (output, copying)) = (input().context("stdin")?, output().context("stdout")?);
+        let served = connection.serve_mcp(self.agent, [input.fd.as_fd(), output.fd.as_fd()]).await;
+        drop(output);
+        if let (Ok(()), Some(copying)) = (&served, copying) {
+            copying.join().expect("copying does not panic").context("stdout")?;
+        }
+        Ok(served?)
+    }
+}
+
+/// A descriptor that is non-blocking while the host has it. The flag is shared with whoever else holds
+/// the pipe, so it is put back.
+struct Lent {
+    fd: OwnedFd,
+    flags: OFlag,
+}
+
+impl Lent {
+    fn new(fd: impl Into<OwnedFd>) -> io::Result<Self> {
+        let fd = fd.into();
+        let flags = OFlag::from_bits_retain(fcntl(&fd, FcntlArg::F_GETFL)?);
+        fcntl(&fd, FcntlArg::F_SETFL(flags | OFlag::O_NONBLOCK))?;
+        Ok(Self { fd, flags })
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        // It worked a moment ago, and nothing could be done about it now.
+        let _ = fcntl(&self.fd, FcntlArg::F_SETFL(self.flags));
+    }
+}
+
+/// The host can wait on a pipe or a socket. A file or a terminal is copied through a pipe.
+fn duplicate(stream: impl AsFd) -> io::Result<(File, bool)> {
+    let file = File::from(stream.as_fd().try_clone_to_owned()?);
+    let kind = file.metadata()?.file_type();
+    Ok((file, kind.is_fifo() || kind.is_socket()))
+}
+
+fn input() -> io::Result<Lent> {
+    let (mut stdin, can_be_lent) = duplicate(io::stdin())?;
+    if can_be_lent {
+        return Lent::new(stdin);
+    }
+    let (reader, mut writer): (_, PipeWriter) = io::pipe()?;
+    thread::spawn(move || io::copy(&mut stdin, &mut writer));
+    Lent::new(reader)
+}
+
+fn output() -> io::Result<(Lent, Option<JoinHandle<io::Result<u64>>>)> {
+    let (mut stdout, can_be_lent) = duplicate(io::stdout())?;
+    if can_be_lent {
+        return Ok((Lent::new(stdout)?, None));
+    }
+    let (mut reader, writer) = io::pipe()?;
+    Ok((Lent::new(writer)?, Some(thread::spawn(move || io::copy(&mut reader, &mut stdout)))))
+}

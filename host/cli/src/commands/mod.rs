@@ -1,0 +1,42 @@
+//! A file for each command.
+
+mod mcp;
+mod plugins;
+mod serve;
+mod status;
+mod tools;
+
+use openclaw_manifest::Paths;
+
+use crate::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Install, list and manage plugins
+    #[command(subcommand, visible_alias = "plugin")]
+    Plugins(plugins::Command),
+    /// List and call tools
+    #[command(subcommand, visible_alias = "tool")]
+    Tools(tools::Command),
+    /// Serve the tools to an MCP client on stdin and stdout
+    Mcp(mcp::Args),
+    /// Run the host in the foreground, with every enabled plugin
+    Serve(serve::Args),
+    /// Show the running host and what its plugins use
+    Status(status::Args),
+    #[command(hide = true)]
+    OnDemandHost,
+}
+
+impl Command {
+    pub async fn run(self, paths: &Paths) -> Outcome {
+        match self {
+            Self::Plugins(command) => command.run(paths).await,
+            Self::Tools(command) => command.run(paths).await,
+            Self::Mcp(args) => args.run(paths).await,
+            Self::Serve(args) => args.run(paths).await,
+            Self::Status(args) => args.run(paths).await,
+            Self::OnDemandHost => crate::daemon::run_on_demand(paths).await,
+        }
+    }
+}

@@ -1,0 +1,23 @@
+mod call;
+mod list;
+
+use openclaw_manifest::Paths;
+
+use crate::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the tools on offer
+    List(list::Args),
+    /// Call a tool and print its result
+    Call(call::Args),
+}
+
+impl Command {
+    pub async fn run(self, paths: &Paths) -> Outcome {
+        match self {
+            Self::List(args) => args.run(paths).await,
+            Self::Call(args) => args.run(paths).await,
+        }
+    }
+}

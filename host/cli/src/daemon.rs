@@ -1,0 +1,123 @@
+//! What `serve` and the host that starts on demand have in common, and how the latter leaves its parent.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::RawFd;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::unistd::{ForkResult, fork, setsid};
+use openclaw_core::{Host, OpenError};
+use openclaw_gateway::control::{Server, Tenure};
+use openclaw_manifest::{Context, Paths, Problem};
+use openclaw_runtimes::Runtimes;
+use openclaw_sandbox::Sandbox;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing::level_filters::LevelFilter;
+
+use crate::{Failure, Outcome};
+
+/// How long the previous host may take to finish its requests and stop its plugins.
+const HANDOVER: Duration = Duration::from_secs(40);
+/// Past this, the on-demand host's log starts again.
+const LOG_BYTES: u64 = 1 << 20;
+
+pub struct Daemon {
+    pub host: Host,
+    pub control: Server,
+}
+
+impl Daemon {
+    /// The caller holds the start lock, and has found no host listening.
+    pub async fn start(paths: &Paths, tenure: Tenure) -> Result<Self, Problem> {
+        let level = std::env::var("OPENCLAW_LOG").ok().and_then(|level| level.parse().ok());
+        let logging = tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(false).with_target(false);
+        logging.with_max_level(level.unwrap_or(LevelFilter::WARN)).init();
+        // Each plugin takes several descriptors. With fewer allowed, the start that fails says so.
+        let _ = getrlimit(Resource::RLIMIT_NOFILE)
+            .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
+
+        let leaving = CancellationToken::new();
+        for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
+            let (mut signals, leaving) = (signal(kind).context("cannot handle signals")?, leaving.clone());
+            tokio::spawn(async move { signals.recv().await.inspect(|()| leaving.cancel()) });
+        }
+        let host = open_when_free(paths).await?;
+        let control = Server::bind(host.clone(), tenure, leaving)?;
+        Ok(Self { host, control })
+    }
+
+    /// Serves until a signal comes or the tenure ends, and then stops the plugins.
+    pub async fn run(self) {
+        self.control.run().await;
+        self.host.shutdown().await;
+    }
+}
+
+pub fn runtimes(paths: &Paths) -> Runtimes {
+    Runtimes::new(paths.clone(), Sandbox::with_current_exe())
+}
+
+async fn open_when_free(paths: &Paths) -> Result<Host, Problem> {
+    let (launcher, since) = (Arc::new(runtimes(paths)), Instant::now());
+    loop {
+        match Host::open(paths.clone(), launcher.clone()).await {
+            Ok(host) => return Ok(host),
+            Err(OpenError::Problem(problem)) => return Err(problem),
+            Err(OpenError::InUse) if since.elapsed() < HANDOVER => {
+                tokio::time::sleep(Duration::from_millis(2)).await
+            }
+            Err(in_use) => {
+                let hint = "stop the program that embeds it, or set another OPENCLAW_STATE_DIR";
+                return Err(Problem::new(in_use.to_string()).with_hint(hint));
+            }
+        }
+    }
+}
+
+/// The hidden command that `session` starts. Its stdout is a pipe to the client that is waiting.
+pub async fn run_on_demand(paths: &Paths) -> Outcome {
+    match Daemon::start(paths, Tenure::OnDemand).await {
+        Ok(daemon) => {
+            let hang_up = File::open("/dev/null").and_then(|null| Ok(nix::unistd::dup2_stdout(null)?));
+            hang_up.context("cannot close stdout")?;
+            daemon.run().await;
+            Ok(())
+        }
+        Err(problem) => {
+            writeln!(io::stdout(), "{}", serde_json::json!(problem)).context("cannot report")?;
+            Err(Failure::Problem(problem))
+        }
+    }
+}
+
+/// Leaves the client's session, process tree, folder and descriptors: other clients will depend on this
+/// process after whoever started it has been killed. Must come before any thread is started.
+pub fn detach() -> io::Result<()> {
+    // SAFETY: the process has one thread.
+    if let ForkResult::Parent { .. } = unsafe { fork() }? {
+        std::process::exit(0);
+    }
+    setsid()?;
+    let names: Vec<_> = std::fs::read_dir("/dev/fd")?.flatten().map(|entry| entry.file_name()).collect();
+    for fd in names.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok()).filter(|fd| *fd > 2) {
+        // SAFETY: nothing in this process owns a descriptor yet. The listing's own is already closed.
+        unsafe { nix::libc::close(fd) };
+    }
+    std::env::set_current_dir("/")
+}
+
+pub fn log_file(paths: &Paths) -> PathBuf {
+    paths.host().join("host.log")
+}
+
+pub fn open_log(paths: &Paths) -> io::Result<File> {
+    let log = File::options().create(true).append(true).open(log_file(paths))?;
+    if log.metadata()?.len() > LOG_BYTES {
+        log.set_len(0)?;
+    }
+    Ok(log)
+}

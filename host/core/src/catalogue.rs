@@ -1,0 +1,177 @@
+//! Everything on offer at one moment, under the names that clients see.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use openclaw_protocol::messages::{Activate, RegistryEntry};
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use crate::Caller;
+use crate::offer::{Certainty, Offer, Tool};
+use crate::plugin::{FirstStart, Plugin};
+use crate::policy::Policies;
+
+const LONGEST_NAME: usize = 64;
+
+pub(crate) struct Catalogue {
+    pub policies: Arc<Policies>,
+    pub tools: Vec<OfferedTool>,
+    /// No plugin has yet to say what it offers.
+    pub is_complete: bool,
+    by_name: HashMap<String, usize>,
+    members: Vec<Member>,
+    registry: OnceLock<Arc<Activate>>,
+}
+
+/// An enabled plugin, as it stood when the catalogue was built.
+struct Member {
+    plugin: Arc<Plugin>,
+    version: String,
+    offer: Arc<Offer>,
+    /// It has loaded. One that has not keeps its names, so that they do not pass to another plugin.
+    is_listed: bool,
+}
+
+/// Serialises as MCP's `Tool`.
+#[derive(Clone)]
+pub struct OfferedTool {
+    name: String,
+    /// `<plugin>__<tool>`, which always calls it.
+    qualified_name: String,
+    plain_name: String,
+    pub(crate) is_listed: bool,
+    pub(crate) plugin: Arc<Plugin>,
+    pub(crate) tool: Arc<Tool>,
+}
+
+impl Catalogue {
+    pub fn build(plugins: &[Arc<Plugin>], policies: Arc<Policies>) -> Self {
+        let mut is_complete = true;
+        let members = plugins.iter().filter_map(|plugin| {
+            let state = plugin.state.lock();
+            let found = state.found.as_ref().filter(|found| found.enabled)?;
+            let is_known = state.certainty == Certainty::Known;
+            is_complete &= is_known || !state.can_run() || state.first_start == FirstStart::Over;
+            Some(Member {
+                plugin: plugin.clone(),
+                version: found.spec.as_ref().map(|spec| spec.version.clone()).unwrap_or_default(),
+                offer: state.offer.clone(),
+                is_listed: is_known && state.can_run(),
+            })
+        });
+        let members: Vec<Member> = members.collect();
+        let (tools, by_name) = name_tools(&members);
+        Self { policies, tools, is_complete, by_name, members, registry: OnceLock::new() }
+    }
+
+    /// Also by the name as it was registered, hyphens and all.
+    pub fn tool(&self, name: &str) -> Option<&OfferedTool> {
+        let at = self.by_name.get(name).or_else(|| self.by_name.get(&offered_name(name)))?;
+        Some(&self.tools[*at])
+    }
+
+    /// The config key that keeps `caller` from `tool`, if any.
+    pub fn objection(&self, tool: &OfferedTool, caller: &Caller) -> Option<String> {
+        self.policies.objection(caller, [&tool.name, &tool.qualified_name], &tool.plain_name)
+    }
+
+    pub fn registry(&self) -> Arc<Activate> {
+        let entry = |member: &Member| RegistryEntry {
+            id: member.plugin.id.clone(),
+            version: member.version.clone(),
+            tools: member.offer.tool_names(),
+            hooks: member.offer.hook_names(),
+        };
+        self.registry
+            .get_or_init(|| Arc::new(Activate { plugins: self.members.iter().map(entry).collect() }))
+            .clone()
+    }
+}
+
+fn name_tools(members: &[Member]) -> (Vec<OfferedTool>, HashMap<String, usize>) {
+    let (mut tools, mut by_name) = (Vec::new(), HashMap::new());
+    for Member { plugin, offer, is_listed, .. } in members {
+        for tool in &offer.tools {
+            let plain_name = offered_name(&tool.name);
+            let qualified_name = offered_name(&format!("{}__{}", plugin.id, tool.name));
+            let numbered = (2..).map(|count| offered_name(&format!("{qualified_name}_{count}")));
+            let mut names = [plain_name.clone(), qualified_name.clone()].into_iter().chain(numbered);
+            let name = names.find(|name| !by_name.contains_key(name)).expect("the numbers do not run out");
+            by_name.insert(name.clone(), tools.len());
+            // Taken now, so that a plugin installed later cannot pose as this one.
+            by_name.entry(qualified_name.clone()).or_insert(tools.len());
+            let (plugin, tool) = (plugin.clone(), tool.clone());
+            tools.push(OfferedTool { name, qualified_name, plain_name, is_listed: *is_listed, plugin, tool });
+        }
+    }
+    (tools, by_name)
+}
+
+pub(crate) fn name_char(char: char) -> char {
+    if char.is_ascii_alphanumeric() { char } else { '_' }
+}
+
+/// Within `[A-Za-z0-9_]{1,64}`. A name that would lose too much to stay distinct ends in its hash.
+pub(crate) fn offered_name(name: &str) -> String {
+    let mut offered: String = name.chars().map(name_char).collect();
+    if offered.len() > LONGEST_NAME || !name.is_ascii() {
+        let hash = hex::encode(&Sha256::digest(name)[..4]);
+        offered.truncate(LONGEST_NAME - hash.len() - 1);
+        offered = format!("{offered}_{hash}");
+    }
+    offered
+}
+
+/// The candidate that `name` is most likely a misspelling of.
+pub(crate) fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let name = &name[..name.floor_char_boundary(2 * LONGEST_NAME)];
+    let scored =
+        candidates.map(|candidate| (strsim::normalized_damerau_levenshtein(name, candidate), candidate));
+    scored
+        .filter(|(score, _)| *score >= 0.6)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+impl OfferedTool {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The id of the plugin that provides it.
+    pub fn plugin(&self) -> &str {
+        &self.plugin.id
+    }
+}
+
+impl Serialize for OfferedTool {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct McpTool<'a> {
+            name: &'a str,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            title: Option<&'a str>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            description: Option<&'a str>,
+            input_schema: &'a Value,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            output_schema: Option<&'a Value>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            annotations: Option<&'a Map<String, Value>>,
+        }
+
+        let Tool { definition, input, output, .. } = &*self.tool;
+        McpTool {
+            name: &self.name,
+            title: definition.title.as_deref(),
+            description: definition.description.as_deref(),
+            input_schema: &input.json,
+            output_schema: output.as_ref().map(|schema| &schema.json),
+            annotations: definition.annotations.as_ref(),
+        }
+        .serialize(serializer)
+    }
+}

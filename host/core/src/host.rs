@@ -1,0 +1,144 @@
+//! The host of one state directory.
+
+use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use futures_util::future::join_all;
+use openclaw_manifest::{Context, Paths, Problem};
+use openclaw_supervisor::Launcher;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::catalogue::Catalogue;
+use crate::plugin::Plugin;
+use crate::policy::Policies;
+
+/// A cheap handle. Call [`Host::shutdown`] so that plugins can save their state; if the program just
+/// exits they are killed.
+#[derive(Clone)]
+pub struct Host(pub(crate) Arc<Inner>);
+
+pub(crate) struct Inner {
+    pub paths: Paths,
+    pub launcher: Arc<dyn Launcher>,
+    pub roster: Mutex<Roster>,
+    /// Built when it is next wanted, since many plugins may register in a row.
+    catalogue: Mutex<Option<Arc<Catalogue>>>,
+    /// Counts the changes to what is offered.
+    pub offers_changed: watch::Sender<u64>,
+    /// Moves whenever a plugin changes stage or offer.
+    pub progressed: watch::Sender<()>,
+    /// Whether plugins start without being needed.
+    pub resident: AtomicBool,
+    pub refreshing: tokio::sync::Mutex<()>,
+    pub closing: CancellationToken,
+    lock: File,
+}
+
+/// What the last look at the disk found.
+#[derive(Default)]
+pub(crate) struct Roster {
+    /// First installed first.
+    pub plugins: Vec<Arc<Plugin>>,
+    /// Gone from the disk and perhaps still stopping. One that comes back must wait for that.
+    pub departed: BTreeMap<String, Arc<Plugin>>,
+    pub policies: Arc<Policies>,
+    pub warnings: Vec<Problem>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("another host is running on this state directory")]
+    InUse,
+    #[error(transparent)]
+    Problem(#[from] Problem),
+}
+
+impl Host {
+    /// Discovers the plugins and starts none. The launcher is normally `openclaw_runtimes::Runtimes`.
+    pub async fn open(paths: Paths, launcher: Arc<dyn Launcher>) -> Result<Self, OpenError> {
+        let lock_path = paths.create_host()?.join("host.lock");
+        let lock = File::create(&lock_path).context(lock_path.display())?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => return Err(OpenError::InUse),
+            locked => locked.context(lock_path.display())?,
+        }
+        let host = Self(Arc::new(Inner {
+            paths,
+            launcher,
+            roster: Mutex::default(),
+            catalogue: Mutex::default(),
+            offers_changed: watch::Sender::new(0),
+            progressed: watch::Sender::new(()),
+            resident: AtomicBool::new(false),
+            refreshing: tokio::sync::Mutex::default(),
+            closing: CancellationToken::new(),
+            lock,
+        }));
+        host.refresh().await?;
+        Ok(host)
+    }
+
+    pub fn paths(&self) -> &Paths {
+        &self.0.paths
+    }
+
+    /// Starts every enabled plugin that is not `on-demand`, now and as they appear, and follows changes
+    /// to the config and the plugins folder. Does not wait; safe to call twice.
+    pub fn start_all(&self) {
+        if !self.0.resident.swap(true, Relaxed) {
+            self.0.plugins().iter().for_each(|plugin| plugin.start_if_eager());
+            tokio::spawn(crate::watch::follow(Arc::downgrade(&self.0)));
+        }
+    }
+
+    /// Moves when the list of tools may have changed.
+    pub fn tool_changes(&self) -> watch::Receiver<u64> {
+        self.0.offers_changed.subscribe()
+    }
+
+    /// Stops every plugin, whatever its stage, and then lets another host open the state directory.
+    pub async fn shutdown(&self) {
+        self.0.closing.cancel();
+        let _no_more_changes = self.0.refreshing.lock().await;
+        let departed: Vec<_> = self.0.roster.lock().departed.values().cloned().collect();
+        join_all(self.0.plugins().iter().chain(&departed).map(|plugin| plugin.stop())).await;
+        if let Err(error) = self.0.lock.unlock() {
+            tracing::warn!("cannot release the state directory: {error}");
+        }
+    }
+}
+
+impl Inner {
+    pub fn plugins(&self) -> Vec<Arc<Plugin>> {
+        self.roster.lock().plugins.clone()
+    }
+
+    pub fn catalogue(&self) -> Arc<Catalogue> {
+        let build = || {
+            let policies = self.roster.lock().policies.clone();
+            Arc::new(Catalogue::build(&self.plugins(), policies))
+        };
+        self.catalogue.lock().get_or_insert_with(build).clone()
+    }
+
+    /// Call it with no plugin's state locked.
+    pub fn outdate_catalogue(&self) {
+        self.catalogue.lock().take();
+        self.offers_changed.send_modify(|count| *count += 1);
+        self.progressed.send_replace(());
+    }
+}
+
+/// Runs `work` off the thread that carries calls.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this task too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

@@ -1,0 +1,124 @@
+//! How plugins are described to the operator.
+
+use std::path::PathBuf;
+
+use openclaw_manifest::{Origin, Permissions, Problem};
+use openclaw_protocol::messages::Registrations;
+use openclaw_supervisor::{Failure, Stage};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Host;
+use crate::plugin::Plugin;
+use crate::readiness::Need;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PluginSummary {
+    pub id: String,
+    pub version: String,
+    pub description: String,
+    pub state: Stage,
+    /// The process that runs the plugin's code.
+    pub pid: Option<u32>,
+    pub restarts: u32,
+    /// The three lists hold names as the plugin spelled them.
+    pub tools: Vec<String>,
+    pub hooks: Vec<String>,
+    pub commands: Vec<String>,
+    /// Why it is not running, or why a change to it was not taken up.
+    pub error: Option<String>,
+    pub origin: Origin,
+    pub memory_bytes: u64,
+    pub cpu_seconds: f64,
+    pub last_failure: Option<Failure>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PluginDetails {
+    #[serde(flatten)]
+    pub summary: PluginSummary,
+    pub folder: PathBuf,
+    pub data_dir: Option<PathBuf>,
+    pub log_file: PathBuf,
+    pub sandboxed: Option<bool>,
+    pub permissions: Option<Permissions>,
+    /// With secrets masked.
+    pub config: Option<Value>,
+    pub config_schema: Option<Value>,
+    pub registrations: Registrations,
+    pub warnings: Vec<String>,
+}
+
+impl Host {
+    /// Every plugin, once those that are starting have had a moment to finish.
+    pub async fn plugins(&self) -> Vec<PluginSummary> {
+        self.0.ready_to_list(Need::Outcome).await;
+        self.plugins_now()
+    }
+
+    /// Every plugin as it stands. Starts nothing and waits for nothing.
+    pub fn plugins_now(&self) -> Vec<PluginSummary> {
+        self.0.plugins().iter().filter_map(|plugin| plugin.summary()).collect()
+    }
+
+    pub async fn inspect(&self, id: &str) -> Result<PluginDetails, Problem> {
+        let plugin = self.plugin(id)?;
+        self.0.ready_to_list(Need::Outcome).await;
+        let gone = || Problem::new(format!("plugin `{id}` has been removed"));
+        let summary = plugin.summary().ok_or_else(gone)?;
+        let state = plugin.state.lock();
+        let found = state.found.as_ref().ok_or_else(gone)?;
+        let plan = state.serving().map(|supervisor| supervisor.plan()).or_else(|| found.plan.clone().ok());
+        Ok(PluginDetails {
+            summary,
+            folder: found.folder.clone(),
+            data_dir: plan.as_ref().map(|plan| plan.data_dir()),
+            log_file: self.0.paths.plugin_log(id),
+            sandboxed: plan.as_ref().map(|plan| plan.sandboxed),
+            permissions: plan.as_ref().map(|plan| plan.permissions.clone()),
+            config: plan.as_ref().map(|plan| plan.masked_config()),
+            config_schema: found.spec.as_ref().and_then(|spec| spec.config_schema.clone()),
+            registrations: state.offer.registrations.clone(),
+            warnings: state.offer.warnings.clone(),
+        })
+    }
+
+    /// What is amiss in the config without stopping any plugin.
+    pub fn warnings(&self) -> Vec<Problem> {
+        self.0.roster.lock().warnings.clone()
+    }
+}
+
+impl Plugin {
+    pub fn summary(&self) -> Option<PluginSummary> {
+        let state = self.state.lock();
+        let found = state.found.as_ref()?;
+        let status = state.supervisor.as_ref().map(|supervisor| supervisor.status());
+        let status = status.as_ref();
+        let spec = status.map(|status| &status.plan.spec).or(found.spec.as_ref());
+        let link = status.and_then(|status| status.link.as_ref());
+        let usage = link.map(|link| link.usage()).unwrap_or_default();
+        let unplanned = found.plan.as_ref().err().filter(|_| found.enabled);
+        let problem =
+            unplanned.or(status.and_then(|status| status.problem.as_ref())).or(state.refused.as_ref());
+        let without_process = if found.enabled { Stage::Failed } else { Stage::Disabled };
+        Some(PluginSummary {
+            id: self.id.clone(),
+            version: spec.map(|spec| spec.version.clone()).unwrap_or_default(),
+            description: spec.map(|spec| spec.description.clone()).unwrap_or_default(),
+            state: status.map_or(without_process, |status| status.stage),
+            pid: link.and_then(|link| link.pid()),
+            restarts: status.map_or(0, |status| status.restarts),
+            tools: state.offer.tool_names(),
+            hooks: state.offer.hook_names(),
+            commands: Vec::new(),
+            error: problem.map(Problem::to_string),
+            origin: found.origin,
+            memory_bytes: usage.memory_bytes,
+            cpu_seconds: usage.cpu.as_secs_f64(),
+            last_failure: status.and_then(|status| status.last_failure.clone()),
+        })
+    }
+}

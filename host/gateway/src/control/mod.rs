@@ -1,0 +1,11 @@
+//! The control API, and the Unix socket on which the CLI reaches it.
+
+mod api;
+mod client;
+mod descriptors;
+mod server;
+mod socket;
+
+pub use api::{ControlClient, HostStatus};
+pub use client::{Connection, to_error};
+pub use server::{Server, Tenure};

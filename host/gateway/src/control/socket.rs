@@ -1,0 +1,80 @@
+//! Where the control socket is, and what is said on it before any request.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::PathBuf;
+
+use interprocess::local_socket::tokio::prelude::*;
+use interprocess::local_socket::tokio::{Listener, Stream};
+use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name};
+use openclaw_manifest::{Paths, Problem};
+use serde::{Deserialize, Serialize};
+use tokio::net::UnixStream;
+
+const FILE_NAME: &str = "control.sock";
+/// What fits in a socket address on every Unix.
+const LONGEST_PATH: usize = 103;
+
+/// The host's first line. A client that has heard it is counted, so the host will not leave under it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Hello {
+    pub jsonrpc: String,
+    pub method: String,
+    pub params: Greeting,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Greeting {
+    pub pid: u32,
+    /// Why the config on disk is not the one in effect.
+    pub problem: Option<Problem>,
+}
+
+/// A client's first line when it comes with the two descriptors of an MCP session.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Attach {
+    pub agent: Option<String>,
+}
+
+/// The host's last line to such a client.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Detach {
+    Ended,
+    Refused(Problem),
+}
+
+pub(super) fn file(paths: &Paths) -> PathBuf {
+    paths.host().join(FILE_NAME)
+}
+
+/// Only whoever holds the state directory may call this, since it replaces a socket left behind.
+pub(super) fn listen(paths: &Paths) -> io::Result<Listener> {
+    let (name, _folder) = name(paths)?;
+    ListenerOptions::new().name(name).reclaim_name(false).try_overwrite(true).create_tokio()
+}
+
+pub(super) async fn accept(listener: &Listener) -> io::Result<UnixStream> {
+    into_unix(listener.accept().await?)
+}
+
+pub(super) async fn connect(paths: &Paths) -> io::Result<UnixStream> {
+    let (name, _folder) = name(paths)?;
+    into_unix(Stream::connect(name).await?)
+}
+
+/// The name is good while the file that comes with it stays open.
+fn name(paths: &Paths) -> io::Result<(Name<'static>, Option<File>)> {
+    let path = file(paths);
+    if path.as_os_str().len() <= LONGEST_PATH {
+        return Ok((path.to_fs_name::<GenericFilePath>()?, None));
+    }
+    let folder = File::open(paths.host())?;
+    let short = format!("/dev/fd/{}/{FILE_NAME}", folder.as_raw_fd());
+    Ok((short.to_fs_name::<GenericFilePath>()?, Some(folder)))
+}
+
+/// Descriptors can only be passed on the plain socket.
+fn into_unix(Stream::UdSocket(stream): Stream) -> io::Result<UnixStream> {
+    UnixStream::from_std(OwnedFd::try_from(stream)?.into())
+}
