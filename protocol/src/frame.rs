@@ -68,6 +68,21 @@ impl<R: AsyncRead + Unpin> FrameReader<R> {
         }
     }
 
+    /// After [`Frame::TooLong`], skips to the end of that line and returns its last bytes.
+    pub async fn end_of_long_line(&mut self) -> io::Result<&[u8]> {
+        while self.skipping {
+            self.buffer.advance(self.lent.saturating_sub(HEAD_BYTES));
+            self.lent = self.buffer.len();
+            if self.fill().await? == 0 {
+                break;
+            }
+            let newline = memchr::memchr(b'\n', &self.buffer[self.lent..]);
+            self.lent = newline.map_or(self.buffer.len(), |at| self.lent + at + 1);
+            self.skipping = newline.is_none();
+        }
+        Ok(&self.buffer[self.lent.saturating_sub(HEAD_BYTES)..self.lent])
+    }
+
     async fn fill(&mut self) -> io::Result<usize> {
         if self.buffer.is_empty() && std::mem::take(&mut self.oversized) {
             self.buffer = BytesMut::new();

@@ -90,6 +90,11 @@ impl Outbox {
         self.written.load(Ordering::Relaxed)
     }
 
+    /// How many bytes the sink has yet to take.
+    pub fn unwritten(&self) -> u64 {
+        self.queue.lock().total - self.written()
+    }
+
     /// Writes to `sink` until the outbox is closed or the sink fails.
     pub async fn pump(&self, sink: impl AsyncWrite + Unpin) -> io::Result<()> {
         self.write_batches(sink).await.inspect_err(|_| self.abandon())
