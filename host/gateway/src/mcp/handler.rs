@@ -1,0 +1,152 @@
+//! The host as an rmcp server, for one client.
+
+use std::pin::pin;
+use std::sync::{Arc, Once};
+
+use openclaw_core::{Caller, Host, OfferedTool, ToolCall};
+use openclaw_protocol::{ProgressSink, ToolResult, to_json};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+};
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::changes::ToolList;
+use super::tool_call::{Era, call_tool, identity, progress_report};
+
+/// Reports of one call that may wait to be sent. Later ones are dropped.
+const PROGRESS_BACKLOG: usize = 256;
+
+pub struct Handler {
+    host: Host,
+    caller: Caller,
+    list: ToolList,
+    closing: CancellationToken,
+    legacy_watch: Once,
+}
+
+impl Handler {
+    /// `closing` ends the client's subscriptions, which would otherwise never be answered.
+    pub fn new(host: Host, caller: Caller, closing: &CancellationToken) -> Self {
+        let list = ToolList::new(host.clone(), caller.clone());
+        Self { host, caller, list, closing: closing.child_token(), legacy_watch: Once::new() }
+    }
+
+    async fn call_with_progress(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<ToolResult, ErrorData> {
+        let (reporter, mut reports) = mpsc::channel(PROGRESS_BACKLOG);
+        let on_progress = context.meta.get_progress_token().map(|token| -> ProgressSink {
+            Arc::new(move |progress| drop(reporter.try_send(progress_report(&token, progress))))
+        });
+        let arguments = to_json(&request.arguments.unwrap_or_default()).expect("it was read from JSON");
+        let call = ToolCall { name: &request.name, arguments: &arguments, caller: &self.caller, on_progress };
+        let mut outcome = pin!(call_tool(&self.host, call));
+        loop {
+            tokio::select! {
+                // Reports go first, since none may follow the result.
+                biased;
+                // A client that has gone cancels the call by other means.
+                Some(report) = reports.recv() => drop(context.peer.notify_progress(report).await),
+                outcome = &mut outcome => return outcome,
+            }
+        }
+    }
+}
+
+impl Drop for Handler {
+    fn drop(&mut self) {
+        self.closing.cancel();
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+        ServerConfig::new(capabilities).with_server_info(identity())
+    }
+
+    async fn list_tools(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        if request.is_some_and(|request| request.cursor.is_some_and(|cursor| !cursor.is_empty())) {
+            return Err(ErrorData::invalid_params("the list has one page; leave `cursor` out", None));
+        }
+        let tools = context.ct.run_until_cancelled(self.list.give()).await.ok_or_else(cancelled)?;
+        let mut result = ListToolsResult::with_all_items(tools.iter().filter_map(typed_tool).collect());
+        result.meta = era(&context).result_meta().cloned();
+        Ok(result)
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let call = context.ct.run_until_cancelled(self.call_with_progress(request, &context));
+        let mut result = typed_result(&call.await.ok_or_else(cancelled)??);
+        result.meta = era(&context).result_meta().cloned();
+        Ok(result.into())
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        // rmcp narrows this to the capabilities.
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let wants_tools = context.accepted().tools_list_changed == Some(true);
+        tokio::select! {
+            () = self.list.watch(|| context.sink().notify_tool_list_changed()), if wants_tools => {}
+            () = context.cancelled() => {}
+            () = self.closing.cancelled() => {}
+        }
+        Ok(())
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if context.peer.peer_info().is_none() {
+            return;
+        }
+        self.legacy_watch.call_once(|| {
+            let list = self.list.clone();
+            let watch = async move { list.watch(|| context.peer.notify_tool_list_changed()).await };
+            tokio::spawn(self.closing.clone().run_until_cancelled_owned(watch));
+        });
+    }
+}
+
+fn era(context: &RequestContext<RoleServer>) -> Era {
+    match context.protocol_version() {
+        Some(version) if !version.has_initialize() => Era::Modern,
+        _ => Era::Legacy,
+    }
+}
+
+/// rmcp wants an answer to a cancelled request, and does not send it.
+fn cancelled() -> ErrorData {
+    ErrorData::internal_error("the request was cancelled", None)
+}
+
+/// Clients refuse a whole list over one annotation of the wrong type, so such annotations are left out.
+fn typed_tool(tool: &OfferedTool) -> Option<Tool> {
+    serde_json::from_value(json!(tool)).ok().or_else(|| {
+        let mut json = json!(tool);
+        json["annotations"].take();
+        serde_json::from_value(json).ok()
+    })
+}
+
+fn typed_result(result: &ToolResult) -> CallToolResult {
+    serde_json::to_value(result).and_then(serde_json::from_value).unwrap_or_else(|error| {
+        CallToolResult::error(vec![ContentBlock::text(format!("the result is not valid in MCP: {error}"))])
+    })
+}
