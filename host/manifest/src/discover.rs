@@ -6,7 +6,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Paths, Plan, PluginSpec, Problem};
+use crate::dialects::{claimed_id, has_manifest, subfolders};
+use crate::names::{id_from_folder, nearest};
+use crate::planner::Planner;
+use crate::seen::Seen;
+use crate::{Environment, Installed, Paths, Permissions, Plan, PluginSpec, Problem, find_plugins};
 
 pub struct Discovery {
     pub settings: Settings,
@@ -39,6 +43,7 @@ pub struct Discovered {
     pub folder: PathBuf,
     pub enabled: bool,
     pub spec: Option<Arc<PluginSpec>>,
+    /// A disabled plugin's config is neither expanded nor checked.
     pub plan: Result<Arc<Plan>, Problem>,
 }
 
@@ -54,7 +59,129 @@ pub enum Origin {
     LoadPath,
 }
 
-/// Fails only when the config as a whole cannot be read. Runs no plugin code.
-pub fn discover(_paths: &Paths) -> Result<Discovery, Problem> {
-    Ok(Discovery { settings: Settings::default(), plugins: Vec::new(), warnings: Vec::new() })
+/// Fails only when the config as a whole, or a stored file, cannot be read. Runs no plugin code.
+pub fn discover(paths: &Paths) -> Result<Discovery, Problem> {
+    discover_with(paths, &Environment::of_host())
+}
+
+/// [`discover`], with variables taken from `environment`.
+pub fn discover_with(paths: &Paths, environment: &Environment) -> Result<Discovery, Problem> {
+    let planner = Planner::read(paths, environment)?;
+    let mut warnings = Vec::new();
+    let seen = Seen::read(paths).unwrap_or_else(|problem| {
+        warnings.push(problem);
+        Seen::default()
+    });
+
+    let mut plugins: Vec<Discovered> = Vec::new();
+    for candidate in candidates(paths, &planner.config.load_paths, &mut warnings)? {
+        let plugin = candidate.examine(&planner, &seen);
+        match plugins.iter().find(|winner| winner.id == plugin.id) {
+            Some(winner) => warnings.push(shadowed(&plugin, winner)),
+            None => plugins.push(plugin),
+        }
+    }
+    // Of those seen for the first time, a load path is the likeliest to be the newcomer.
+    plugins.sort_by_cached_key(|plugin| (seen.place(&plugin.id), plugin.origin == Origin::LoadPath));
+    warnings.extend(seen.record(paths, &plugins).err());
+
+    let ids = || plugins.iter().map(|plugin| plugin.id.as_str());
+    for (id, entry) in planner.config.entries() {
+        match plugins.iter().find(|plugin| plugin.id == id) {
+            Some(plugin) => {
+                warnings.extend(plugin.spec.as_ref().and_then(|spec| planner.misspelt_config(spec)))
+            }
+            None => {
+                warnings.push(entry.problem("there is no such plugin").with_hint(match nearest(id, ids()) {
+                    Some(near) => format!("did you mean `{near}`?"),
+                    None => "install the plugin, or remove this entry".to_owned(),
+                }))
+            }
+        }
+    }
+    warnings.dedup();
+    Ok(Discovery { settings: planner.config.settings.clone(), plugins, warnings })
+}
+
+fn shadowed(loser: &Discovered, winner: &Discovered) -> Problem {
+    let (id, loser, winner) = (&loser.id, loser.folder.display(), winner.folder.display());
+    Problem::new(format!("the plugin `{id}` in {loser} is ignored in favour of the one in {winner}"))
+        .with_hint("remove one of them, or give it another name")
+}
+
+struct Candidate {
+    origin: Origin,
+    folder: PathBuf,
+    /// The id in the index, for an installed plugin.
+    installed_as: Option<String>,
+    consent: Permissions,
+}
+
+/// Every folder that holds a plugin, once, best claim to its id first.
+fn candidates(
+    paths: &Paths,
+    load_paths: &[PathBuf],
+    warnings: &mut Vec<Problem>,
+) -> Result<Vec<Candidate>, Problem> {
+    let index = Installed::read(paths)?;
+    let mut listed = Vec::new();
+    for path in load_paths {
+        let found = find_plugins(path);
+        if found.is_empty() {
+            let fault = if path.exists() { "holds no plugin" } else { "does not exist" };
+            let hint = format!("correct plugins.load.paths in {}", paths.config_file().display());
+            warnings.push(Problem::new(format!("the load path {} {fault}", path.display())).with_hint(hint));
+        }
+        listed.extend(found.into_iter().map(|folder| (Origin::LoadPath, folder)));
+    }
+    listed.extend(index.in_order().iter().map(|install| (Origin::Installed, install.folder.clone())));
+    let copied = subfolders(&paths.plugins()).into_iter().filter(|folder| has_manifest(folder));
+    listed.extend(copied.map(|folder| (Origin::Copied, folder)));
+
+    let real = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
+    let installs: BTreeMap<_, _> = index.plugins.values().map(|it| (real(&it.folder), it)).collect();
+    let mut taken = std::collections::BTreeSet::new();
+    let folders = listed.into_iter().map(|(origin, folder)| (origin, real(&folder)));
+    let unique = folders.filter(|(_, folder)| taken.insert(folder.clone()));
+    // Consent belongs to the folder that was installed, never to an id.
+    let candidate = |(origin, folder): (Origin, PathBuf)| match installs.get(&folder) {
+        Some(install) => Candidate {
+            origin: if install.linked { Origin::Linked } else { Origin::Installed },
+            folder,
+            installed_as: Some(install.id.clone()),
+            consent: install.consent.clone(),
+        },
+        None => Candidate { origin, folder, installed_as: None, consent: Permissions::defaults() },
+    };
+    Ok(unique.map(candidate).collect())
+}
+
+impl Candidate {
+    fn examine(self, planner: &Planner<'_>, seen: &Seen) -> Discovered {
+        let spec = self.read().map(Arc::new);
+        // A broken edit must not rename a plugin, or its running process would count as removed.
+        let id = (self.installed_as)
+            .or_else(|| spec.as_ref().ok().map(|spec| spec.id.clone()))
+            .or_else(|| claimed_id(&self.folder))
+            .or_else(|| seen.id_at(&self.folder))
+            .unwrap_or_else(|| id_from_folder(&self.folder));
+        let enabled = planner.is_enabled(&id);
+        let plan = spec.clone().and_then(|spec| planner.plan(spec, &self.consent, enabled)).map(Arc::new);
+        let spec = plan.as_ref().map(|plan| plan.spec.clone()).ok().or(spec.ok());
+        Discovered { id, origin: self.origin, folder: self.folder, enabled, spec, plan }
+    }
+
+    fn read(&self) -> Result<PluginSpec, Problem> {
+        let spec = PluginSpec::read(&self.folder);
+        let Some(id) = &self.installed_as else { return spec };
+        let reinstall = format!("install it again, or run `openclaw plugin uninstall {id}`");
+        match spec {
+            Ok(spec) if spec.id != *id => {
+                let message = format!("installed as `{id}`, but it now calls itself `{}`", spec.id);
+                Err(Problem::new(message).about(spec.manifest.display()).with_hint(reinstall))
+            }
+            Err(problem) if !self.folder.exists() => Err(problem.with_hint(reinstall)),
+            other => other,
+        }
+    }
 }

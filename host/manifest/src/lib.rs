@@ -1,18 +1,41 @@
 //! Everything that is read from disk before a plugin runs: its manifest, the operator's config and
 //! what the CLI stored. The outcome for each plugin is a [`Plan`], or the [`Problem`] that stops it.
 
+mod config;
+mod denial;
+mod dialects;
 mod discover;
+mod document;
+mod fingerprint;
+mod installed;
 mod limits;
+mod names;
 mod paths;
 mod permissions;
 mod plan;
+mod planner;
 mod problem;
+mod schema;
+mod secrets;
+mod seen;
 mod spec;
+mod stored;
+mod variables;
+mod versioned;
 
-pub use discover::{Discovered, Discovery, Origin, Settings, ToolPolicy, discover};
+pub use dialects::{find_plugins, has_manifest};
+pub use discover::{Discovered, Discovery, Origin, Settings, ToolPolicy, discover, discover_with};
+pub use fingerprint::fingerprint;
+pub use installed::{Install, Installed};
 pub use limits::Limits;
+pub use names::{check_id, check_version, nearest};
 pub use paths::Paths;
-pub use permissions::Permissions;
-pub use plan::Plan;
+pub use permissions::{Permissions, Pinned};
+pub use plan::{Operator, Plan};
+pub use planner::plan_for;
 pub use problem::{Context, Problem};
+pub use secrets::plaintext_secrets;
 pub use spec::{Activation, Code, PluginSpec};
+pub use stored::{Choices, Stored};
+pub use variables::Environment;
+pub use versioned::{lock, read_versioned, write_versioned};

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use crate::Problem;
+use crate::document::Node;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Bytes, for the whole process tree.
@@ -26,6 +29,41 @@ pub struct Limits {
 
 impl Limits {
     pub const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(120);
+
+    pub(crate) fn read(node: &Node<'_>) -> Result<Self, Problem> {
+        node.only(&[
+            "memory",
+            "processes",
+            "openFiles",
+            "logSize",
+            "logRate",
+            "callsInFlight",
+            "callsWaiting",
+            "callTimeout",
+            "maxCallTime",
+            "startTimeout",
+            "stopTimeout",
+            "healthTimeout",
+        ])?;
+        let usual = Self::default();
+        let size = |key| size(&node.get(key));
+        let count = |key| count(&node.get(key));
+        let time = |key| duration(&node.get(key));
+        Ok(Self {
+            memory: size("memory")?.unwrap_or(usual.memory),
+            processes: count("processes")?.unwrap_or(usual.processes),
+            open_files: count("openFiles")?.map_or(usual.open_files, u64::from),
+            log_size: size("logSize")?.unwrap_or(usual.log_size),
+            log_rate: size("logRate")?.unwrap_or(usual.log_rate),
+            calls_in_flight: count("callsInFlight")?.map_or(usual.calls_in_flight, |calls| calls as usize),
+            calls_waiting: count("callsWaiting")?.map_or(usual.calls_waiting, |calls| calls as usize),
+            call_timeout: time("callTimeout")?,
+            max_call_time: time("maxCallTime")?.unwrap_or(usual.max_call_time),
+            start_timeout: time("startTimeout")?.unwrap_or(usual.start_timeout),
+            stop_timeout: time("stopTimeout")?.unwrap_or(usual.stop_timeout),
+            health_timeout: time("healthTimeout")?.unwrap_or(usual.health_timeout),
+        })
+    }
 }
 
 impl Default for Limits {
@@ -45,4 +83,44 @@ impl Default for Limits {
             health_timeout: Duration::from_secs(15),
         }
     }
+}
+
+fn count(node: &Node<'_>) -> Result<Option<u32>, Problem> {
+    const MOST: u32 = 1 << 24;
+    let Some(text) = node.text()? else { return Ok(None) };
+    let count = text.parse().ok().filter(|count| (1..=MOST).contains(count));
+    count.map(Some).ok_or_else(|| node.problem(format!("must be a whole number from 1 to {MOST}")))
+}
+
+fn size(node: &Node<'_>) -> Result<Option<u64>, Problem> {
+    quantity(node, "a size above zero", ["MiB", "GiB"], |text| {
+        let size: bytesize::ByteSize = text.trim_end_matches("/s").parse().ok()?;
+        Some(size.as_u64()).filter(|bytes| *bytes > 0)
+    })
+}
+
+pub(crate) fn duration(node: &Node<'_>) -> Result<Option<Duration>, Problem> {
+    const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
+    quantity(node, "a time above zero and up to 7 days", ["s", "ms"], |text| {
+        // In lower case, because the parser takes `M` for months.
+        humantime::parse_duration(&text.to_lowercase())
+            .ok()
+            .filter(|time| !time.is_zero() && *time <= LONGEST)
+    })
+}
+
+fn quantity<T>(
+    node: &Node<'_>,
+    wanted: &str,
+    [unit, other_unit]: [&str; 2],
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<Option<T>, Problem> {
+    let Some(text) = node.text()? else { return Ok(None) };
+    if text.parse::<f64>().is_ok_and(|number| number > 0.0) {
+        let hint = format!("write {text}{unit} or {text}{other_unit}, for example");
+        return Err(node.problem(format!("{text} has no unit")).with_hint(hint));
+    }
+    parse(&text).map(Some).ok_or_else(|| {
+        node.problem(format!("{text:?} is not {wanted}")).with_hint(format!("write it like 30{unit}"))
+    })
 }

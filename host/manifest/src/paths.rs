@@ -1,6 +1,6 @@
 //! Where things are kept.
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 use crate::{Context, Problem};
 
@@ -15,7 +15,6 @@ pub struct Paths {
 impl Paths {
     /// `$OPENCLAW_STATE_DIR` or `~/.openclaw`, and the user's cache directory.
     pub fn from_env() -> Result<Self, Problem> {
-        let homeless = || Problem::new("there is no home folder").with_hint("set HOME");
         let state = match std::env::var_os("OPENCLAW_STATE_DIR").filter(|dir| !dir.is_empty()) {
             Some(dir) => std::path::absolute(dir).context("OPENCLAW_STATE_DIR")?,
             None => dirs::home_dir().ok_or_else(homeless)?.join(".openclaw"),
@@ -53,4 +52,29 @@ impl Paths {
     pub fn plugin_log(&self, id: &str) -> PathBuf {
         self.host().join("logs").join(format!("{id}.log"))
     }
+}
+
+/// `path` with a leading `~` replaced by the home folder.
+pub(crate) fn expand_home(path: &str) -> Result<PathBuf, Problem> {
+    match Path::new(path).strip_prefix("~") {
+        Ok(rest) => Ok(dirs::home_dir().ok_or_else(homeless)?.join(rest)),
+        Err(_) => Ok(path.into()),
+    }
+}
+
+/// An absolute `path` without `.` and `..`, worked out without looking at the disk.
+pub(crate) fn normalized(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(component);
+        }
+    }
+    plain
+}
+
+fn homeless() -> Problem {
+    Problem::new("there is no home folder").with_hint("set HOME")
 }

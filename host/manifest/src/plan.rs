@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{Limits, Permissions, PluginSpec};
+use crate::schema::Schema;
+use crate::{Limits, Permissions, Pinned, PluginSpec};
 
 #[derive(Clone, PartialEq)]
 pub struct Plan {
@@ -28,6 +29,16 @@ pub struct Plan {
     pub trial: bool,
     /// A debugger may attach on this loopback port, and deadlines are suspended.
     pub debug_port: Option<u16>,
+    pub operator: Operator,
+}
+
+/// The operator's part in a plan's permissions, which tells why one is missing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Operator {
+    /// The state folder.
+    pub state: Option<PathBuf>,
+    pub pinned: Pinned,
+    pub revoked: Permissions,
 }
 
 impl Plan {
@@ -44,6 +55,7 @@ impl Plan {
             home,
             trial: false,
             debug_port: None,
+            operator: Operator::default(),
         }
     }
 
@@ -71,13 +83,23 @@ impl Plan {
     }
 
     /// Whether the operator has taken away something that `old` has, so that `old` must not go on.
+    /// An update that merely asks for less takes nothing away.
     pub fn revokes(&self, old: &Self) -> bool {
-        self.spec.permissions == old.spec.permissions && self.permissions != old.permissions
+        let mut lost = old.permissions.difference(&self.permissions);
+        lost.env.extend(old.env.keys().filter(|name| !self.env.contains_key(*name)).cloned());
+        let no_longer_asked = old.spec.permissions.difference(&self.spec.permissions);
+        let excused = self.operator.pinned.apply(no_longer_asked.without(&self.operator.revoked));
+        (self.sandboxed && !old.sandboxed) || !lost.difference(&excused).is_empty()
     }
 
     /// If `text`, an error from the plugin, looks like the sandbox's doing: the permission that is
     /// missing and the command that gives it.
-    pub fn explain_denial(&self, _text: &str) -> Option<String> {
-        None
+    pub fn explain_denial(&self, text: &str) -> Option<String> {
+        crate::denial::explain(self, text)
+    }
+
+    /// The config, fit to be shown.
+    pub fn masked_config(&self) -> Value {
+        crate::secrets::masked(&self.config, Schema::of(&self.spec), &self.secrets)
     }
 }

@@ -10,11 +10,14 @@ pub struct Problem {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// Nothing is wrong but that required config has yet to be set.
+    #[serde(default, rename = "lacksConfig", skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_config: bool,
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None }
+        Self { message: message.into(), hint: None, lacks_config: false }
     }
 
     #[must_use]
@@ -39,7 +42,7 @@ impl Problem {
 
 impl From<RpcError> for Problem {
     fn from(error: RpcError) -> Self {
-        Self { hint: error.hint().map(str::to_owned), message: error.message }
+        Self { hint: error.hint().map(str::to_owned), message: error.message, lacks_config: false }
     }
 }
 

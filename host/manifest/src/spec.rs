@@ -6,7 +6,8 @@ use std::time::Duration;
 use openclaw_protocol::messages::Registrations;
 use serde_json::Value;
 
-use crate::Permissions;
+use crate::document::Node;
+use crate::{Permissions, Problem};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PluginSpec {
@@ -51,4 +52,24 @@ pub enum Activation {
     OnDemand {
         idle_stop: Option<Duration>,
     },
+}
+
+impl Activation {
+    /// `startup`, `on-demand`, or `{mode: on-demand, idleStop: 5m}`.
+    pub(crate) fn read(node: &Node<'_>) -> Result<Option<Self>, Problem> {
+        let (mode, idle_stop) = if node.value.is_object() {
+            node.only(&["mode", "idleStop"])?;
+            (node.get("mode"), crate::limits::duration(&node.get("idleStop"))?)
+        } else {
+            (node.clone(), None)
+        };
+        match (mode.text()?.as_deref(), idle_stop) {
+            (None, None) => Ok(None),
+            (Some("startup"), None) => Ok(Some(Self::Startup)),
+            (Some("on-demand") | None, _) => Ok(Some(Self::OnDemand { idle_stop })),
+            _ => Err(mode
+                .problem("must be `startup` or `on-demand`, and only `on-demand` takes an `idleStop`")
+                .with_hint("for example, `activation: { mode: on-demand, idleStop: 5m }`")),
+        }
+    }
 }

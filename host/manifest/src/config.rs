@@ -1,0 +1,118 @@
+//! `openclaw.yaml`. What concerns every plugin is checked at once; an entry, when its plugin is planned.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::document::{Document, Node};
+use crate::names::is_variable;
+use crate::paths::expand_home;
+use crate::{Activation, Limits, Paths, Pinned, Problem, Settings, ToolPolicy};
+
+pub(crate) struct Config {
+    document: Document,
+    pub settings: Settings,
+    pub load_paths: Vec<PathBuf>,
+    sandboxed: bool,
+}
+
+/// One plugin's part of the file.
+pub(crate) struct Entry<'a> {
+    pub config: Node<'a>,
+    pub env: BTreeMap<&'a str, (String, Node<'a>)>,
+    pub pinned: Pinned,
+    pub limits: Limits,
+    pub sandboxed: bool,
+    pub activation: Option<Activation>,
+}
+
+impl Config {
+    pub fn read(paths: &Paths) -> Result<Self, Problem> {
+        let document = Document::read_optional(&paths.config_file())?;
+        let root = document.root();
+        root.only(&["plugins", "tools", "agents", "sandbox", "models", "webhooks", "hooks"])?;
+        let plugins = root.get("plugins");
+        plugins.only(&["load", "entries"])?;
+        plugins.get("entries").entries()?;
+        plugins.get("load").only(&["paths"])?;
+
+        let load_path = |node: &Node<'_>| Ok(paths.state.join(expand_home(&node.required_text()?)?));
+        let load_paths = plugins
+            .get("load")
+            .get("paths")
+            .items()?
+            .iter()
+            .map(load_path)
+            .collect::<Result<_, Problem>>()?;
+        let mut settings = Settings { tools: tool_policy(&root.get("tools"))?, agents: BTreeMap::new() };
+        for (name, agent) in root.get("agents").entries()? {
+            agent.only(&["model", "tools"])?;
+            settings.agents.insert(name.to_owned(), tool_policy(&agent.get("tools"))?);
+        }
+        let sandboxed = root.get("sandbox").flag()?.unwrap_or(true);
+        Ok(Self { document, settings, load_paths, sandboxed })
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.document.root()
+    }
+
+    fn entries_node(&self) -> Node<'_> {
+        self.root().get("plugins").get("entries")
+    }
+
+    pub fn entries(&self) -> Vec<(&str, Node<'_>)> {
+        // `read` has refused anything but a mapping.
+        self.entries_node().entries().unwrap_or_default()
+    }
+
+    /// A value that is no flag is left for [`Config::entry`] to report.
+    pub fn is_enabled(&self, id: &str) -> Option<bool> {
+        self.entries_node().get(id).get("enabled").flag().ok().flatten()
+    }
+
+    pub fn entry(&self, id: &str) -> Result<Entry<'_>, Problem> {
+        let node = self.entries_node().get(id);
+        node.only(&["enabled", "config", "env", "permissions", "limits", "sandbox", "activation"])?;
+        node.get("enabled").flag()?;
+        let config = node.get("config");
+        config.entries()?;
+        config.straight_quotes()?;
+        let mut env = BTreeMap::new();
+        for (name, value) in node.get("env").entries()? {
+            if !is_variable(name) {
+                return Err(value
+                    .problem("is not the name of a variable")
+                    .with_hint("write it like API_TOKEN"));
+            }
+            env.extend(value.text()?.map(|text| (name, (text, value))));
+        }
+        Ok(Entry {
+            config,
+            env,
+            pinned: Pinned::read(&node.get("permissions"))?,
+            limits: Limits::read(&node.get("limits"))?,
+            sandboxed: node.get("sandbox").flag()?.unwrap_or(self.sandboxed),
+            activation: Activation::read(&node.get("activation"))?,
+        })
+    }
+}
+
+fn tool_policy(node: &Node<'_>) -> Result<ToolPolicy, Problem> {
+    node.only(&["allow", "deny"])?;
+    let globs = |key| node.get(key).items()?.iter().map(glob).collect::<Result<Vec<_>, _>>();
+    let allow = node.get("allow").is_set().then(|| globs("allow")).transpose()?;
+    Ok(ToolPolicy { allow, deny: globs("deny")? })
+}
+
+fn glob(node: &Node<'_>) -> Result<String, Problem> {
+    let pattern = node.required_text()?;
+    // Several names run together would match nothing, and so deny nothing.
+    let run_together = pattern.contains(|c: char| c.is_whitespace() || "，、;".contains(c))
+        || (pattern.contains(',') && !pattern.contains('{'));
+    if run_together {
+        let problem = node.problem(format!("{pattern:?} is not one tool name or pattern"));
+        return Err(problem.with_hint("write a list with plain commas, like [exec, \"fs_*\"]"));
+    }
+    globset::Glob::new(&pattern).map_err(|error| node.problem(error.to_string()))?;
+    Ok(pattern)
+}

@@ -1,0 +1,146 @@
+//! The kinds of manifest. Each is one reader and one row of [`DIALECTS`].
+
+mod compatibility;
+mod entry;
+mod json;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+
+use openclaw_protocol::messages::Registrations;
+use serde_json::Value;
+
+use crate::document::{Document, Node};
+use crate::fingerprint::NOT_SOURCE;
+use crate::{Activation, Code, Context, Permissions, Pinned, PluginSpec, Problem, check_id, check_version};
+
+struct Dialect {
+    file: &'static str,
+    /// Takes the plugin's real folder and the manifest in it.
+    read: fn(&Path, &Path) -> Result<PluginSpec, Problem>,
+}
+
+/// In a folder with several manifests, the first here counts.
+const DIALECTS: [Dialect; 3] = [
+    Dialect { file: "openclaw_plugin.yaml", read: yaml::read },
+    Dialect { file: "openclaw_plugin.yml", read: yaml::read },
+    Dialect { file: "openclaw.plugin.json", read: json::read },
+];
+
+fn dialect_of(folder: &Path) -> Option<&'static Dialect> {
+    DIALECTS.iter().find(|dialect| folder.join(dialect.file).symlink_metadata().is_ok())
+}
+
+pub fn has_manifest(folder: &Path) -> bool {
+    dialect_of(folder).is_some()
+}
+
+impl PluginSpec {
+    /// Reads the manifest in `folder`, and checks that its entry is there.
+    pub fn read(folder: &Path) -> Result<Self, Problem> {
+        let root = folder.canonicalize().context(format_args!("cannot open {}", folder.display()))?;
+        if root.to_str().is_none() {
+            return Err(
+                Problem::new(format!("the path {root:?} is not UTF-8")).with_hint("rename the folder")
+            );
+        }
+        let dialect = dialect_of(&root).ok_or_else(|| {
+            let files = DIALECTS.map(|dialect| dialect.file).join(", ");
+            Problem::new(format!("{} has no plugin manifest", root.display()))
+                .with_hint(format!("add one of {files}"))
+        })?;
+        entry::inside(&root, dialect.file).map_err(|problem| problem.about(root.display()))?;
+        (dialect.read)(&root, &root.join(dialect.file))
+    }
+}
+
+/// `folder` if it is a plugin, and otherwise the plugins up to four levels under it, by name.
+pub fn find_plugins(folder: &Path) -> Vec<PathBuf> {
+    const DEEPEST: usize = 4;
+    const MOST_FOLDERS: usize = 10_000;
+    let (mut found, mut pending) = (Vec::new(), std::collections::VecDeque::from([(folder.to_owned(), 0)]));
+    for _ in 0..MOST_FOLDERS {
+        let Some((folder, depth)) = pending.pop_front() else { break };
+        if has_manifest(&folder) {
+            found.push(folder);
+        } else if depth < DEEPEST {
+            let is_source =
+                |it: &PathBuf| !it.is_symlink() && !NOT_SOURCE.iter().any(|name| it.ends_with(name));
+            pending.extend(subfolders(&folder).into_iter().filter(is_source).map(|it| (it, depth + 1)));
+        }
+    }
+    found.sort();
+    found
+}
+
+/// The folders in `folder` that are not hidden, by name. One that cannot be listed has none.
+pub(crate) fn subfolders(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut folders: Vec<_> = visible.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+    folders.sort();
+    folders
+}
+
+/// The id in a manifest that is faulty in some other way.
+pub(crate) fn claimed_id(folder: &Path) -> Option<String> {
+    let file = entry::inside(folder, dialect_of(folder)?.file).ok()??;
+    id(&Document::read(&file).ok()?.root()).ok()
+}
+
+fn id(manifest: &Node<'_>) -> Result<String, Problem> {
+    let node = manifest.get(if manifest.get("id").is_set() { "id" } else { "name" });
+    let id = node.required_text()?;
+    check_id(&id).map(|()| id).map_err(|problem| node.blame(problem))
+}
+
+/// The keys that [`common`] reads.
+const COMMON_KEYS: [&str; 7] =
+    ["id", "name", "version", "description", "compatibility", "permissions", "activation"];
+
+/// A spec from the keys that manifests share. `package` supplies a missing version or description.
+fn common(
+    root: &Path,
+    document: &Document,
+    package: &Document,
+    code: impl FnOnce() -> Result<Code, Problem>,
+) -> Result<PluginSpec, Problem> {
+    let manifest = document.root();
+    let either =
+        |key| Some(manifest.get(key)).filter(Node::is_set).unwrap_or_else(|| package.root().get(key));
+    let id = id(&manifest)?;
+    let version = either("version").text()?.unwrap_or_else(|| "0.0.0".to_owned());
+    check_version(&version).map_err(|problem| either("version").blame(problem))?;
+    compatibility::check(&manifest.get("compatibility"))?;
+    let permissions = match manifest.value.get("permissions") {
+        Some(_) => Pinned::read(&manifest.get("permissions"))?.apply(Permissions::default()),
+        None => Permissions::defaults(),
+    };
+    Ok(PluginSpec {
+        id,
+        version,
+        description: one_line(&either("description").text()?.unwrap_or_default()),
+        root: root.to_owned(),
+        manifest: document.file.clone(),
+        code: code()?,
+        config_schema: None,
+        declared: Registrations::default(),
+        permissions,
+        activation: Activation::default(),
+    })
+}
+
+fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_control() || c == ' ').filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}
+
+fn config_schema(node: &Node<'_>) -> Result<Option<Value>, Problem> {
+    node.entries()?;
+    node.straight_quotes()?;
+    let mut schema = node.value.clone();
+    if let Value::Object(keywords) = &mut schema {
+        keywords.retain(|_, value| !value.is_null());
+    }
+    Ok(node.is_set().then_some(schema))
+}
