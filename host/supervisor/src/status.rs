@@ -64,6 +64,6 @@ impl Failure {
         if !self.stderr.is_empty() {
             message += &format!("\nits last lines on stderr:\n  {}", self.stderr.join("\n  "));
         }
-        Problem { message, hint: self.hint.clone() }
+        Problem { hint: self.hint.clone(), ..Problem::new(message) }
     }
 }
