@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use jsonrpsee::core::ClientError;
 use jsonrpsee::core::client::Client;
 use openclaw_gateway::control::{Connection, ControlClient, to_error};
-use openclaw_manifest::{Context, Paths, Problem};
+use openclaw_manifest::{Context, Paths, Problem, lock};
 
 use crate::{daemon, output};
 
@@ -50,8 +50,7 @@ pub async fn apply(paths: &Paths, id: &str) -> Result<bool, Problem> {
 
 /// Held from finding that no host runs until the new one listens, so that only one is started.
 pub fn lock_starting(paths: &Paths) -> Result<File, Problem> {
-    let path = paths.create_host()?.join("start.lock");
-    File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).context(path.display())
+    lock(paths, "start")
 }
 
 /// Returns once the host listens. It closes its stdout then, or writes there why it cannot.

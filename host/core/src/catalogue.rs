@@ -124,17 +124,6 @@ pub(crate) fn offered_name(name: &str) -> String {
     offered
 }
 
-/// The candidate that `name` is most likely a misspelling of.
-pub(crate) fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let name = &name[..name.floor_char_boundary(2 * LONGEST_NAME)];
-    let scored =
-        candidates.map(|candidate| (strsim::normalized_damerau_levenshtein(name, candidate), candidate));
-    scored
-        .filter(|(score, _)| *score >= 0.6)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
-}
-
 impl OfferedTool {
     pub fn name(&self) -> &str {
         &self.name

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use openclaw_manifest::{Limits, Plan};
+use openclaw_manifest::{Limits, Plan, nearest};
 use openclaw_protocol::messages::{CallTool, method};
 use openclaw_protocol::{ErrorKind, MAX_FRAME_BYTES, ProgressSink, RawValue, RpcError, ToolResult};
 use openclaw_supervisor::Call;
 
-use crate::catalogue::{Catalogue, nearest, offered_name};
+use crate::catalogue::{Catalogue, offered_name};
 use crate::offer::Tool;
 use crate::readiness::Need;
 use crate::schema::Mismatch;

@@ -47,7 +47,9 @@ async fn play(steps: Vec<Step>, stop_early: bool) -> Vec<ErrorKind> {
     for (number, step) in (0..).zip(steps) {
         let supervisor = supervisor.clone();
         match step {
-            Step::Call { millis } => drop(calls.spawn(async move { (number, call(supervisor, number, millis).await) })),
+            Step::Call { millis } => {
+                drop(calls.spawn(async move { (number, call(supervisor, number, millis).await) }))
+            }
             Step::Wait { millis } => sleep(Duration::from_millis(millis)).await,
             Step::Reload { refuse } => {
                 let next = plan(home.path(), json!({"refuse": refuse, "edition": number}));

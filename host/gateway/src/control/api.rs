@@ -40,7 +40,12 @@ pub trait Control {
     async fn list_tools(&self, agent: Option<String>) -> RpcResult<Json>;
 
     #[method(name = "tools.call", param_kind = map)]
-    async fn call_tool(&self, name: String, arguments: Option<Json>, agent: Option<String>) -> RpcResult<Json>;
+    async fn call_tool(
+        &self,
+        name: String,
+        arguments: Option<Json>,
+        agent: Option<String>,
+    ) -> RpcResult<Json>;
 
     #[method(name = "plugins.list", param_kind = map)]
     async fn list_plugins(&self) -> RpcResult<Vec<PluginSummary>>;
@@ -97,7 +102,9 @@ impl ControlServer for Api {
     async fn make_way(&self) -> RpcResult<()> {
         if self.0.tenure == Tenure::Serve {
             let message = format!("`openclaw serve` is already running as process {}", std::process::id());
-            return Err(refused(Problem::new(message).with_hint("stop it, or set another OPENCLAW_STATE_DIR")));
+            return Err(refused(
+                Problem::new(message).with_hint("stop it, or set another OPENCLAW_STATE_DIR"),
+            ));
         }
         self.0.leaving.cancel();
         Ok(())
@@ -114,7 +121,12 @@ impl ControlServer for Api {
         to_json(&List { tools: self.0.host.tools(&caller).await }).map_err(failed)
     }
 
-    async fn call_tool(&self, name: String, arguments: Option<Json>, agent: Option<String>) -> RpcResult<Json> {
+    async fn call_tool(
+        &self,
+        name: String,
+        arguments: Option<Json>,
+        agent: Option<String>,
+    ) -> RpcResult<Json> {
         let arguments = arguments.as_deref().unwrap_or(RawValue::NULL);
         let call = ToolCall { name: &name, arguments, caller: &caller(agent), on_progress: None };
         self.0.host.call_tool(call).await.and_then(|result| to_json(&result)).map_err(failed)

@@ -38,10 +38,14 @@ impl Connection {
             io::Result::Ok(Self { stream, problem: hello.params.problem })
         };
         match greeted.await {
-            Err(error) if matches!(error.kind(), NotFound | ConnectionRefused | ConnectionReset | UnexpectedEof) => {
+            Err(error)
+                if matches!(error.kind(), NotFound | ConnectionRefused | ConnectionReset | UnexpectedEof) =>
+            {
                 Ok(None)
             }
-            greeted => greeted.map(Some).context(format_args!("cannot reach {}", socket::file(paths).display())),
+            greeted => {
+                greeted.map(Some).context(format_args!("cannot reach {}", socket::file(paths).display()))
+            }
         }
     }
 

@@ -10,7 +10,8 @@ use tokio::net::UnixStream;
 pub(super) async fn send(stream: &mut UnixStream, bytes: &[u8], fds: [BorrowedFd<'_>; 2]) -> io::Result<()> {
     let fds = fds.map(|fd| fd.as_raw_fd());
     let rights = [ControlMessage::ScmRights(&fds)];
-    let send = || Ok(sendmsg::<()>(stream.as_raw_fd(), &[IoSlice::new(bytes)], &rights, MsgFlags::empty(), None)?);
+    let send =
+        || Ok(sendmsg::<()>(stream.as_raw_fd(), &[IoSlice::new(bytes)], &rights, MsgFlags::empty(), None)?);
     let sent = stream.async_io(Interest::WRITABLE, send).await?;
     stream.write_all(&bytes[sent..]).await
 }
@@ -20,7 +21,8 @@ pub(super) async fn receive(stream: &UnixStream) -> io::Result<(Vec<u8>, Vec<Own
     let receive = || {
         let (mut bytes, mut space) = (vec![0; 4096], nix::cmsg_space!([RawFd; 2]));
         let mut parts = [IoSliceMut::new(&mut bytes)];
-        let message = recvmsg::<()>(stream.as_raw_fd(), &mut parts, Some(&mut space), MsgFlags::MSG_CMSG_CLOEXEC)?;
+        let message =
+            recvmsg::<()>(stream.as_raw_fd(), &mut parts, Some(&mut space), MsgFlags::MSG_CMSG_CLOEXEC)?;
         let rights = message.cmsgs()?.flat_map(|control| match control {
             ControlMessageOwned::ScmRights(fds) => fds,
             _ => Vec::new(),

@@ -21,8 +21,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::api::{Api, ControlServer};
-use super::socket::{self, Attach, Detach, Greeting, Hello};
 use super::descriptors;
+use super::socket::{self, Attach, Detach, Greeting, Hello};
 
 /// How long a host that was started on demand waits for the client that started it.
 const FIRST_CLIENT: Duration = Duration::from_secs(10);
@@ -106,7 +106,8 @@ async fn serve_client(shared: Arc<Shared>, methods: Methods, mut stream: UnixStr
     let served = async {
         let problem = if is_fresh { None } else { shared.host.refresh().await.err() };
         let greeting = Greeting { pid: std::process::id(), problem };
-        say(&mut stream, &Hello { jsonrpc: "2.0".into(), method: "host.hello".into(), params: greeting }).await?;
+        say(&mut stream, &Hello { jsonrpc: "2.0".into(), method: "host.hello".into(), params: greeting })
+            .await?;
         let Some(first) = shared.leaving.run_until_cancelled(descriptors::receive(&stream)).await else {
             return Ok(());
         };
@@ -117,7 +118,9 @@ async fn serve_client(shared: Arc<Shared>, methods: Methods, mut stream: UnixStr
                 let (reader, writer) = stream.split();
                 let outbox = Arc::new(Outbox::default());
                 let requests = async {
-                    let read = answer_requests(&shared, methods, Cursor::new(first_bytes).chain(reader), &outbox).await;
+                    let read =
+                        answer_requests(&shared, methods, Cursor::new(first_bytes).chain(reader), &outbox)
+                            .await;
                     outbox.close();
                     read
                 };
@@ -136,14 +139,20 @@ async fn say(stream: &mut UnixStream, message: &impl Serialize) -> io::Result<()
 }
 
 /// Serves MCP on the client's own stdin and stdout, so that the client is out of the data path.
-async fn serve_mcp(shared: &Shared, mut stream: UnixStream, attach: Attach, fds: [OwnedFd; 2]) -> io::Result<()> {
+async fn serve_mcp(
+    shared: &Shared,
+    mut stream: UnixStream,
+    attach: Attach,
+    fds: [OwnedFd; 2],
+) -> io::Result<()> {
     let caller = Caller::for_agent(attach.agent.as_deref());
     if let Err(error) = shared.host.check_caller(&caller) {
         return say(&mut stream, &Detach::Refused(error.into())).await;
     }
     let [input, output] = fds;
     // Unchecked, because some clients give their children sockets where others give pipes.
-    let (input, output) = (pipe::Receiver::from_owned_fd_unchecked(input)?, pipe::Sender::from_owned_fd_unchecked(output)?);
+    let (input, output) =
+        (pipe::Receiver::from_owned_fd_unchecked(input)?, pipe::Sender::from_owned_fd_unchecked(output)?);
     shared.host.start_all();
     tokio::select! {
         () = crate::mcp::serve_stdio(shared.host.clone(), caller, input, output) => say(&mut stream, &Detach::Ended).await,

@@ -7,7 +7,9 @@ use async_trait::async_trait;
 use openclaw_manifest::{Plan, PluginSpec, Problem};
 use openclaw_protocol::messages::Activate;
 use openclaw_protocol::{Handler, Peer, Reply, Request, RpcError, to_json};
-use openclaw_supervisor::{Call, Exit, Launched, Launcher, Link, Owner, PluginLog, Services, Supervisor, Usage};
+use openclaw_supervisor::{
+    Call, Exit, Launched, Launcher, Link, Owner, PluginLog, Services, Supervisor, Usage,
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -35,7 +37,8 @@ impl World {
 
 /// `config` may name a stage to fail in, as `{"refuse": "activate"}` or `{"crash": "configure"}`.
 pub fn plan(home: &std::path::Path, config: Value) -> Arc<Plan> {
-    std::fs::write(home.join("openclaw_plugin.yaml"), "{name: fake, version: 1.0.0, command: [fake]}").unwrap();
+    std::fs::write(home.join("openclaw_plugin.yaml"), "{name: fake, version: 1.0.0, command: [fake]}")
+        .unwrap();
     Arc::new(Plan { config, ..Plan::bare(Arc::new(PluginSpec::read(home).unwrap()), home.join("home")) })
 }
 
@@ -68,7 +71,8 @@ impl Launcher for World {
             self.processes.lock().push(process.clone());
         }
         let ((writer, input), (output, reader)) = (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
-        let plugin = Plugin { process: process.clone(), config: plan.config.clone(), begun: self.begun.clone() };
+        let plugin =
+            Plugin { process: process.clone(), config: plan.config.clone(), begun: self.begun.clone() };
         tokio::spawn(async move {
             let peer = Peer::<()>::default();
             plugin.process.dead.run_until_cancelled(peer.run(input, output, &plugin)).await;
