@@ -106,7 +106,9 @@ fn read_text(file: &Path) -> Result<String, Problem> {
 }
 
 fn likely_slip(line: &str) -> Option<&'static str> {
-    if line.contains(CURLY_QUOTES) {
+    if line.starts_with("```") {
+        Some("remove the ``` lines that came with the pasted text")
+    } else if line.contains(CURLY_QUOTES) {
         Some("replace the curly quotes with straight ones")
     } else if line.contains(['：', '，', '\u{a0}', '\u{3000}']) {
         Some("replace the full-width punctuation or no-break space with plain ASCII")

@@ -136,6 +136,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
 
 #[test]
 fn slips_are_named() {
+    fails(read(YAML, "```yaml\nname: p\n```", &[]), &["remove the ```"]);
     fails(read(YAML, "", &[]), &["name: is missing"]);
     fails(read(YAML, b"name: caf\xe9", &[]), &["UTF-8"]);
     fails(read(YAML, vec![b'#'; 2 << 20], &[]), &["1 MiB"]);
