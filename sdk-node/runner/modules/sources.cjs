@@ -62,6 +62,7 @@ class Sources {
   compiled(file) {
     const copy = this.#layout.compiled[file];
     if (!copy) return undefined;
+    if (copy.endsWith(".error")) throw new SyntaxError(readFileSync(copy, "utf8"));
     const format = copy.endsWith(".mjs") ? "module" : "commonjs";
     return { format, source: readFileSync(copy, "utf8") };
   }

@@ -1,0 +1,55 @@
+//! Node plugins.
+
+use std::path::PathBuf;
+
+use openclaw_manifest::{Context, Plan, Problem};
+use openclaw_supervisor::PluginLog;
+use serde_json::{Value, json};
+
+use crate::{Prepared, Program, Runtimes, installed, sdk, typescript};
+
+/// The first with `module.register`, which the SDK's loader falls back on.
+const OLDEST: &[u32] = &[20, 6];
+
+const IDENTIFY: &str = "JSON.stringify({program: process.execPath, \
+    version: process.versions.node.split('.').map(part => parseInt(part)), \
+    prefixes: [require('path').resolve(process.execPath, '../..')]})";
+
+impl Runtimes {
+    pub(crate) async fn node_plugin(
+        &self,
+        plan: &Plan,
+        main: PathBuf,
+        mut entry: Value,
+        log: &PluginLog,
+    ) -> Result<Prepared, Problem> {
+        let (mut program, sdk, main) = self
+            .blocking(plan, move |this, plan| {
+                let main = plan.spec.root.join(main);
+                let real = main.canonicalize().context(format_args!("cannot load {}", main.display()));
+                let real = real.map_err(|problem| problem.with_hint("if the plugin has a build step, run it"))?;
+                Ok((this.node(plan)?, sdk::NODE.unpack(&this.paths.cache)?, real))
+            })
+            .await?;
+        if let Some(port) = plan.debug_port {
+            program.arg(format!("--inspect=127.0.0.1:{port}"));
+        }
+        program.arg("--expose-internals").arg(sdk.join("runner/main.cjs"));
+        program.read.push(sdk);
+        entry["main"] = json!(main.to_string_lossy());
+        if typescript::is_source(&main) {
+            let compiled = self.compile_typescript(plan, log).await?;
+            entry["compiled"] = serde_json::to_value(compiled.copies).context(plan.spec.root.display())?;
+            program.read.push(compiled.folder);
+        }
+        Ok(Prepared { program, entry })
+    }
+
+    /// The user's Node. It blocks.
+    pub fn node(&self, plan: &Plan) -> Result<Program, Problem> {
+        let found = self.find_program(plan, "node").ok_or_else(|| installed::missing("node", "Node 20 or later"))?;
+        let node = self.identify(&found, &["-p", IDENTIFY])?;
+        installed::check_version("Node", &node.program, &node.version, OLDEST)?;
+        Ok(Program::installed(node.program.clone(), node.libraries()))
+    }
+}

@@ -1,0 +1,3 @@
+fn main() {
+    openclaw_runtimes::run_helper_if_asked();
+}
