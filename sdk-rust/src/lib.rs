@@ -1,1 +1,49 @@
-//! Write openclaw plugins in Rust.
+//! Write openclaw plugins in Rust. `docs/rust.md` is the manual.
+//!
+//! ```no_run
+//! use openclaw_sdk::{Context, Plugin, Result, Tool};
+//!
+//! /// Count the words in a text.
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct CountWords {
+//!     /// Any text.
+//!     text: String,
+//! }
+//!
+//! async fn count_words(args: CountWords, _: Context) -> Result<usize> {
+//!     Ok(args.text.split_whitespace().count())
+//! }
+//!
+//! Plugin::new().tool(Tool::new("count_words", count_words)).run()
+//! ```
+
+mod context;
+mod error;
+mod finite;
+mod handler;
+mod hook;
+mod host;
+mod json;
+mod panics;
+mod plugin;
+mod process;
+mod registry;
+mod session;
+mod store;
+mod tool;
+
+use std::pin::Pin;
+
+pub use context::Context;
+pub use error::{Error, Result};
+pub use hook::Hook;
+pub use host::Host;
+pub use openclaw_protocol::ErrorKind;
+pub use openclaw_protocol::messages::{Level, PluginInfo, RegistryEntry};
+pub use plugin::{Plugin, Step};
+pub use serde_json::{Value, json};
+pub use store::Store;
+pub use tool::{NoArgs, Tool};
+
+/// The author's code, running.
+type Work<T> = Pin<Box<dyn Future<Output = Result<T>> + Send>>;

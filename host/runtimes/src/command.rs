@@ -61,7 +61,11 @@ impl Runtimes {
 /// The `name` of a script that begins `#!/usr/bin/env name`.
 fn env_interpreter(script: &Path) -> Option<String> {
     let mut head = Vec::new();
-    File::open(Some(script).filter(|path| path.is_file())?).ok()?.take(SHEBANG_BYTES).read_to_end(&mut head).ok()?;
+    File::open(Some(script).filter(|path| path.is_file())?)
+        .ok()?
+        .take(SHEBANG_BYTES)
+        .read_to_end(&mut head)
+        .ok()?;
     let head = String::from_utf8_lossy(&head);
     // A carriage return stays part of the name, as it does for the kernel.
     let line = head.split('\n').next()?.strip_prefix("#!")?;

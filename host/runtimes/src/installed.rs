@@ -51,7 +51,8 @@ struct Remembered {
 impl Installation {
     /// What it needs to read. A prefix can be the home folder or a project, so it is never all of one.
     pub fn libraries(&self) -> Vec<PathBuf> {
-        const PARTS: &[&str] = &["lib", "lib64", "pyvenv.cfg", "ssl/cacert.pem", "ssl/openssl.cnf", "share/zoneinfo"];
+        const PARTS: &[&str] =
+            &["lib", "lib64", "pyvenv.cfg", "ssl/cacert.pem", "ssl/openssl.cnf", "share/zoneinfo"];
         let parts = self.prefixes.iter().flat_map(|prefix| PARTS.iter().map(|part| prefix.join(part)));
         // Homebrew and Nix keep each shared library in a package of its own.
         let is_store = |folder: &&Path| folder.ends_with("Cellar") || *folder == Path::new("/nix/store");
@@ -80,9 +81,11 @@ pub fn missing(name: &str, what: &str) -> Problem {
 impl Runtimes {
     /// The first `name` on `PATH` that is not a plugin's file, as that of an activated `.venv` is.
     pub(crate) fn find_program(&self, plan: &Plan, name: &str) -> Option<PathBuf> {
-        let foreign = [&plan.spec.root, &self.paths.state, &self.paths.cache].map(|folder| folder.canonicalize());
+        let foreign =
+            [&plan.spec.root, &self.paths.state, &self.paths.cache].map(|folder| folder.canonicalize());
         let is_own = |path: &Path| {
-            path.canonicalize().is_ok_and(|real| !foreign.iter().flatten().any(|folder| real.starts_with(folder)))
+            path.canonicalize()
+                .is_ok_and(|real| !foreign.iter().flatten().any(|folder| real.starts_with(folder)))
         };
         let mut found = which::which_in_global(name, Some(environment::path_with(&[]))).ok()?;
         found.find(|program| is_own(program) && program.parent().is_some_and(is_own))
@@ -91,10 +94,12 @@ impl Runtimes {
     /// What `program`, from [`Runtimes::find_program`], prints when it is given `args`.
     pub(crate) fn identify(&self, program: &Path, args: &[&str]) -> Result<Installation, Problem> {
         let mut key = vec![FORMAT.to_owned(), format!("{program:?} {args:?}"), stamp(program)];
-        let mut variables = environment::inherit(|name| CHOOSING_VARIABLES.iter().any(|start| name.starts_with(start)));
+        let mut variables =
+            environment::inherit(|name| CHOOSING_VARIABLES.iter().any(|start| name.starts_with(start)));
         variables.sort();
         key.push(format!("{variables:?}"));
-        let choosers = CHOOSING_FILES.iter().filter_map(|(name, usual, file)| Some(tool_home(name, usual)?.join(file)));
+        let choosers =
+            CHOOSING_FILES.iter().filter_map(|(name, usual, file)| Some(tool_home(name, usual)?.join(file)));
         key.extend(choosers.map(|file| stamp(&file)));
 
         let folder = files::private_dir(&self.paths.cache.join("interpreters"))?;

@@ -72,7 +72,9 @@ impl Runtimes {
     /// Holds all that is built or cached for this copy of the plugin, and for no other. Whoever
     /// removes the plugin removes this too.
     pub fn plugin_cache(&self, plan: &Plan) -> PathBuf {
-        let place = files::digest([&self.paths.state, &plan.spec.root].map(|path| path.as_os_str().as_encoded_bytes()));
+        let place = files::digest(
+            [&self.paths.state, &plan.spec.root].map(|path| path.as_os_str().as_encoded_bytes()),
+        );
         self.paths.cache.join("plugins").join(format!("{}-{place}", plan.id()))
     }
 

@@ -27,7 +27,8 @@ impl Runtimes {
             .blocking(plan, move |this, plan| {
                 let main = plan.spec.root.join(main);
                 let real = main.canonicalize().context(format_args!("cannot load {}", main.display()));
-                let real = real.map_err(|problem| problem.with_hint("if the plugin has a build step, run it"))?;
+                let real =
+                    real.map_err(|problem| problem.with_hint("if the plugin has a build step, run it"))?;
                 Ok((this.node(plan)?, sdk::NODE.unpack(&this.paths.cache)?, real))
             })
             .await?;
@@ -47,7 +48,8 @@ impl Runtimes {
 
     /// The user's Node. It blocks.
     pub fn node(&self, plan: &Plan) -> Result<Program, Problem> {
-        let found = self.find_program(plan, "node").ok_or_else(|| installed::missing("node", "Node 20 or later"))?;
+        let found =
+            self.find_program(plan, "node").ok_or_else(|| installed::missing("node", "Node 20 or later"))?;
         let node = self.identify(&found, &["-p", IDENTIFY])?;
         installed::check_version("Node", &node.program, &node.version, OLDEST)?;
         Ok(Program::installed(node.program.clone(), node.libraries()))

@@ -109,9 +109,8 @@ fn explain(program: &Path, error: &SpawnError) -> Problem {
     let problem = Problem::new(format!("cannot start {}: {error}", program.display()));
     match error {
         SpawnError::NotFound => problem.with_hint("check `command` in the manifest, or build the program"),
-        SpawnError::BadInterpreter | SpawnError::BadFormat => {
-            problem.with_hint("begin a script with a line such as `#!/bin/sh`, and save it with Unix line ends")
-        }
+        SpawnError::BadInterpreter | SpawnError::BadFormat => problem
+            .with_hint("begin a script with a line such as `#!/bin/sh`, and save it with Unix line ends"),
         _ => problem,
     }
 }

@@ -21,7 +21,12 @@ impl Program {
     /// The program at `path`, which may read itself and find its neighbours first.
     pub fn installed(path: PathBuf, mut read: Vec<PathBuf>) -> Self {
         read.push(path.clone());
-        Self { path_first: path.parent().map(Into::into).into_iter().collect(), path, read, ..Self::default() }
+        Self {
+            path_first: path.parent().map(Into::into).into_iter().collect(),
+            path,
+            read,
+            ..Self::default()
+        }
     }
 
     pub fn arg(&mut self, arg: impl Into<OsString>) -> &mut Self {

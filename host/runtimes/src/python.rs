@@ -75,9 +75,11 @@ impl Runtimes {
         let path = venv.join("bin/python");
         if let Some(version) = setting(&["version", "version_info"]) {
             let version: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
-            installed::check_version("Python", &path, &version, OLDEST).map_err(|old| old.with_hint(REMAKE))?;
+            installed::check_version("Python", &path, &version, OLDEST)
+                .map_err(|old| old.with_hint(REMAKE))?;
         }
-        let gone = || Problem::new("the Python that it was made from is not on this machine").with_hint(REMAKE);
+        let gone =
+            || Problem::new("the Python that it was made from is not on this machine").with_hint(REMAKE);
         let mut base = path.canonicalize().map_err(|_| gone())?;
         if base.starts_with(&plan.spec.root) {
             // It was made with `--copies`.
@@ -104,9 +106,11 @@ impl Runtimes {
         let mut places = managed.chain(PLACES.iter().filter_map(in_home));
         let is_python = program.file_name()?.to_str()?.starts_with("python3");
         let is_users = || {
-            self.users_python(plan).is_ok_and(|python| python.program.canonicalize().is_ok_and(|real| real == program))
+            self.users_python(plan)
+                .is_ok_and(|python| python.program.canonicalize().is_ok_and(|real| real == program))
         };
-        let is_foreign = [&plan.spec.root, &self.paths.state, &self.paths.cache].into_iter().cloned().any(within);
+        let is_foreign =
+            [&plan.spec.root, &self.paths.state, &self.paths.cache].into_iter().cloned().any(within);
         (!is_foreign && (is_python && places.any(within) || is_users())).then(|| prefix.to_owned())
     }
 }

@@ -41,7 +41,8 @@ impl Runtimes {
         let read_output = async { stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).await };
         // A log of its own, or a warning from the build would be quoted when the plugin crashes.
         let tool_log = log.for_process(plan);
-        let read_report = tool_log.pump(Source::Stderr, InspectReader::new(stderr, |bytes| keep_end(&mut report, bytes)));
+        let read_report =
+            tool_log.pump(Source::Stderr, InspectReader::new(stderr, |bytes| keep_end(&mut report, bytes)));
         let run = async { tokio::join!(process.exited(), read_output, read_report).0 };
         let failure = match tokio::time::timeout(deadline, run).await {
             Ok(exit) if exit.success() => return Ok(output),

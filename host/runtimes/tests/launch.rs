@@ -53,7 +53,8 @@ async fn a_wide_grant_leaves_out_the_state_and_the_cache() {
     for name in ["notes", "state/token", "cache/other"] {
         bench.write(bench.path(name), name);
     }
-    let script = "cd $0; cat notes state/token cache/other >&4; echo >$HOME/a && echo >$TMPDIR/a && echo ! >&4";
+    let script =
+        "cd $0; cat notes state/token cache/other >&4; echo >$HOME/a && echo >$TMPDIR/a && echo ! >&4";
     let mut plan = bench.command(&["sh", "-c", script, bench.folder.path().to_str().unwrap()]);
     assert_eq!(bench.output(&plan).await.unwrap(), "!\n");
     plan.permissions.read.insert(bench.folder.path().into());
@@ -64,7 +65,8 @@ async fn a_wide_grant_leaves_out_the_state_and_the_cache() {
 async fn temp_folders_go_with_their_process_or_at_the_next_start() {
     let bench = Bench::new();
     let stale = bench.write(bench.path("cache/tmp/left/tmp/file"), "");
-    let temp = bench.output(&bench.command(&["sh", "-c", "echo >$TMPDIR/a && printf $TMPDIR >&4"])).await.unwrap();
+    let temp =
+        bench.output(&bench.command(&["sh", "-c", "echo >$TMPDIR/a && printf $TMPDIR >&4"])).await.unwrap();
     assert!(temp.starts_with(bench.path("cache").to_str().unwrap()));
     until_gone(temp.as_ref()).await;
     until_gone(&stale).await;
@@ -98,7 +100,10 @@ async fn a_shim_is_asked_once_and_again_when_it_changes() {
     let plan = bench.command(&["python3", "-c", "echo real >&4"]);
     let shim = |version| {
         let answer = json!({"program": "/bin/sh", "version": [3, version], "prefixes": []});
-        bench.script(format!("{shims}/python3"), &format!("#!/bin/sh\npwd >>{shims}/asked\necho '{answer}'\n"));
+        bench.script(
+            format!("{shims}/python3"),
+            &format!("#!/bin/sh\npwd >>{shims}/asked\necho '{answer}'\n"),
+        );
     };
     assert!(bench.output(&plan).await.unwrap_err().message.contains("`python3` is not on"));
     shim(12);
@@ -123,7 +128,13 @@ async fn a_plugin_s_venv_is_used() {
     let venv = bench.root().join(".venv");
     for style in ["--symlinks", "--copies"] {
         let mut make = std::process::Command::new("python3");
-        assert!(make.args(["-m", "venv", "--clear", "--without-pip", style]).arg(&venv).status().unwrap().success());
+        assert!(
+            make.args(["-m", "venv", "--clear", "--without-pip", style])
+                .arg(&venv)
+                .status()
+                .unwrap()
+                .success()
+        );
         let plan = bench.command(&["python3", "-c", "import os, sys; os.write(4, sys.prefix.encode())"]);
         assert_eq!(bench.output(&plan).await.unwrap(), venv.to_str().unwrap(), "{}", bench.logged());
     }
@@ -144,7 +155,8 @@ async fn a_venv_neither_runs_unconfined_nor_widens_the_grant() {
 #[tokio::test]
 async fn python_bytecode_is_cached_outside_the_plugin_and_follows_quick_edits() {
     let bench = Bench::new();
-    let entry = json!({"dialect": "openclaw", "paths": [bench.root()], "main": null, "tools": [], "hooks": []});
+    let entry =
+        json!({"dialect": "openclaw", "paths": [bench.root()], "main": null, "tools": [], "hooks": []});
     let plan = bench.plan(Code::Python { entry });
     for word in ["one", "two"] {
         let code = format!(
@@ -155,7 +167,8 @@ async fn python_bytecode_is_cached_outside_the_plugin_and_follows_quick_edits() 
         assert_eq!(bench.call(&plan, "word", json!({})).await.unwrap(), word);
     }
     let cached = walkdir::WalkDir::new(bench.runtimes.plugin_cache(&plan)).into_iter();
-    let cached: Vec<_> = cached.map(|file| file.unwrap().file_name().to_string_lossy().into_owned()).collect();
+    let cached: Vec<_> =
+        cached.map(|file| file.unwrap().file_name().to_string_lossy().into_owned()).collect();
     let has = |module: &str| cached.iter().any(|name| name.starts_with(module) && name.ends_with(".pyc"));
     assert!(has("demo.") && has("session.") && !has("base_events."), "{cached:?}");
     assert_eq!(fs::read_dir(bench.root()).unwrap().count(), 1);
@@ -201,8 +214,11 @@ async fn a_typescript_mistake_is_named_by_file_line_and_column() {
 #[tokio::test]
 async fn typescript_past_the_compiler_s_limits_fails_that_plugin_alone() {
     let bench = Bench::new();
-    for (source, words) in [("[".repeat(1 << 20), "cannot compile"), (" ".repeat(9 << 20), "passes the limit")] {
-        let problem = bench.runtimes.prepare(&typescript_plugin(&bench, &source), &bench.log).await.unwrap_err();
+    for (source, words) in
+        [("[".repeat(1 << 20), "cannot compile"), (" ".repeat(9 << 20), "passes the limit")]
+    {
+        let problem =
+            bench.runtimes.prepare(&typescript_plugin(&bench, &source), &bench.log).await.unwrap_err();
         assert!(problem.message.contains(words) && problem.message.contains("word.ts"), "{problem}");
     }
 }
@@ -211,15 +227,22 @@ async fn typescript_past_the_compiler_s_limits_fails_that_plugin_alone() {
 async fn a_tool_gives_its_output_or_says_why_it_failed() {
     let bench = Bench::new();
     let run = async |script: &str, deadline| {
-        let program = Program { path: "sh".into(), args: vec!["-c".into(), script.into()], ..Program::default() };
+        let program =
+            Program { path: "sh".into(), args: vec!["-c".into(), script.into()], ..Program::default() };
         let job = Job { title: "make".into(), program, cwd: "/".into(), deadline };
         bench.runtimes.run_tool(&bench.command(&[]), job, &bench.log).await.map_err(|problem| problem.message)
     };
     let ample = Duration::from_secs(60);
     assert_eq!(run("echo made", ample).await.unwrap(), b"made\n");
-    assert_eq!(run("echo broken >&2; exit 2", ample).await.unwrap_err(), "make failed with exit code 2\nbroken");
+    assert_eq!(
+        run("echo broken >&2; exit 2", ample).await.unwrap_err(),
+        "make failed with exit code 2\nbroken"
+    );
     assert!(bench.logged().contains("stderr broken"));
-    assert_eq!(run("sleep 600", Duration::from_millis(50)).await.unwrap_err(), "make did not finish within 0.05 s");
+    assert_eq!(
+        run("sleep 600", Duration::from_millis(50)).await.unwrap_err(),
+        "make did not finish within 0.05 s"
+    );
 }
 
 /// It has no dependencies, so it builds in a second and without a registry.

@@ -44,7 +44,8 @@ impl Runtimes {
             // Whoever had the turn before may have built the same sources.
             if !path.exists() {
                 let target = work.join("target");
-                let job = self.blocking(plan, move |this, plan| this.cargo_job(plan, &sources, &work)).await?;
+                let job =
+                    self.blocking(plan, move |this, plan| this.cargo_job(plan, &sources, &work)).await?;
                 let messages = self.run_tool(plan, job, log).await.map_err(with_build_hint)?;
                 let path = path.clone();
                 off_thread(move || keep_program(&built_program(&messages)?, &target, &path)).await?;
@@ -58,7 +59,8 @@ impl Runtimes {
         let sdk = sdk::RUST.unpack(&self.paths.cache)?;
         let source = work.join("source");
         sources.copy_to(&source).context(format_args!("cannot copy the sources to {}", source.display()))?;
-        let (target, home) = (files::private_dir(&work.join("target"))?, files::private_dir(&work.join("home"))?);
+        let (target, home) =
+            (files::private_dir(&work.join("target"))?, files::private_dir(&work.join("home"))?);
 
         let sdk_path = toml::Value::from(sdk.join("sdk-rust").to_string_lossy().as_ref());
         program.arg("--config").arg(format!("patch.crates-io.openclaw-sdk.path={sdk_path}"));

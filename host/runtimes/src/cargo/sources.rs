@@ -17,7 +17,10 @@ pub struct Sources {
 }
 
 enum Entry {
-    File { content: Vec<u8>, mode: u32 },
+    File {
+        content: Vec<u8>,
+        mode: u32,
+    },
     /// It stays a link, so that the sandbox decides whether the build may follow it.
     Link(PathBuf),
 }
@@ -37,7 +40,10 @@ impl Sources {
                 Entry::Link(fs::read_link(path).context(path.display())?)
             } else {
                 let mut content = files::read_untrusted(path, room).map_err(|problem| {
-                    problem.with_hint(format!("a build copies the plugin's folder, up to {} MiB", MAX_TOTAL_BYTES >> 20))
+                    problem.with_hint(format!(
+                        "a build copies the plugin's folder, up to {} MiB",
+                        MAX_TOTAL_BYTES >> 20
+                    ))
                 })?;
                 room -= content.len() as u64;
                 if name == Path::new("Cargo.toml") {

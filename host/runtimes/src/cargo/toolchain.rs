@@ -31,23 +31,31 @@ const PATH_SETTINGS: &[&str] = &["directory", "local-registry", "cainfo"];
 impl Runtimes {
     /// `cargo`, ready for a subcommand. The settings that it gets are written to `settings_file`.
     pub(super) fn cargo(&self, plan: &Plan, settings_file: &Path) -> Result<Program, Problem> {
-        let find = |name| self.find_program(plan, name).ok_or_else(|| installed::missing(name, "Rust (https://rustup.rs)"));
+        let find = |name| {
+            self.find_program(plan, name).ok_or_else(|| installed::missing(name, "Rust (https://rustup.rs)"))
+        };
         let (cargo, rustc) = (find("cargo")?, find("rustc")?);
         // rustup's proxies need its home folder, and would obey a plugin's rust-toolchain.toml.
         let sysroot = PathBuf::from(installed::ask(&rustc, &["--print", "sysroot"])?);
-        let real = |found: PathBuf, name| Some(sysroot.join("bin").join(name)).filter(|path| path.exists()).unwrap_or(found);
+        let real = |found: PathBuf, name| {
+            Some(sysroot.join("bin").join(name)).filter(|path| path.exists()).unwrap_or(found)
+        };
         let (cargo, rustc) = (real(cargo, "cargo"), real(rustc, "rustc"));
 
-        let mut program = Program::installed(cargo, vec![rustc.clone(), sysroot.join("lib"), settings_file.into()]);
+        let mut program =
+            Program::installed(cargo, vec![rustc.clone(), sysroot.join("lib"), settings_file.into()]);
         program.network = true;
         program.env = environment::inherit(is_setting_variable);
-        for (_, value) in program.env.iter_mut().filter(|(name, _)| name.to_string_lossy().ends_with("_INDEX")) {
+        for (_, value) in
+            program.env.iter_mut().filter(|(name, _)| name.to_string_lossy().ends_with("_INDEX"))
+        {
             *value = without_login(&value.to_string_lossy()).into();
         }
         program.set("RUSTC", rustc).arg("--config").arg(settings_file);
 
         let settings = users_settings(&mut program.read)?;
-        fs::write(settings_file, settings).context(format_args!("cannot write {}", settings_file.display()))?;
+        fs::write(settings_file, settings)
+            .context(format_args!("cannot write {}", settings_file.display()))?;
         Ok(program)
     }
 }
@@ -65,7 +73,9 @@ fn is_setting_variable(name: &str) -> bool {
 /// The [`SETTINGS`] of the user's `config.toml`, as TOML. What they name is added to `read`.
 fn users_settings(read: &mut Vec<PathBuf>) -> Result<String, Problem> {
     let Some(home) = environment::tool_home("CARGO_HOME", ".cargo") else { return Ok(String::new()) };
-    let Some(file) = ["config", "config.toml"].map(|name| home.join(name)).into_iter().find(|file| file.is_file()) else {
+    let Some(file) =
+        ["config", "config.toml"].map(|name| home.join(name)).into_iter().find(|file| file.is_file())
+    else {
         return Ok(String::new());
     };
     let table: Table = toml::from_slice(&fs::read(&file).context(file.display())?).context(file.display())?;
@@ -97,7 +107,9 @@ fn select(table: &Table, keys: &[&str]) -> Vec<(String, Value)> {
         let key = Value::from(key.as_str());
         match value {
             Value::Table(inner) => {
-                found.extend(select(inner, rest).into_iter().map(|(name, value)| (format!("{key}.{name}"), value)));
+                found.extend(
+                    select(inner, rest).into_iter().map(|(name, value)| (format!("{key}.{name}"), value)),
+                );
             }
             _ => found.push((key.to_string(), value.clone())),
         }

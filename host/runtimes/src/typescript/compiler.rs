@@ -49,7 +49,8 @@ fn compile(unit: &Unit) -> Result<String, String> {
     let check = |diagnostics: &Diagnostics| match diagnostics.errors().next() {
         None => Ok(()),
         Some(error) => {
-            let offset = error.labels.iter().max_by_key(|label| label.primary()).map_or(0, |label| label.offset());
+            let offset =
+                error.labels.iter().max_by_key(|label| label.primary()).map_or(0, |label| label.offset());
             let before = &text[..text.floor_char_boundary(offset as usize)];
             let column = before.chars().rev().take_while(|char| *char != '\n').count() + 1;
             Err(format!("{}:{}:{column}: {}", source.display(), before.split('\n').count(), error.message))
@@ -57,21 +58,26 @@ fn compile(unit: &Unit) -> Result<String, String> {
     };
 
     let allocator = Allocator::default();
-    let language = if source.extension().is_some_and(|it| it == "tsx") { SourceType::tsx() } else { SourceType::ts() };
+    let language =
+        if source.extension().is_some_and(|it| it == "tsx") { SourceType::tsx() } else { SourceType::ts() };
     let parsed = Parser::new(&allocator, text, language.with_unambiguous(true)).parse();
     check(&parsed.diagnostics)?;
     let mut program = parsed.program;
-    let analysed = SemanticBuilder::new_compiler().with_enum_eval(true).with_check_syntax_error(true).build(&program);
+    let analysed =
+        SemanticBuilder::new_compiler().with_enum_eval(true).with_check_syntax_error(true).build(&program);
     check(&analysed.diagnostics)?;
     let scoping = analysed.semantic.into_scoping();
-    let is_global = |name: &str| scoping.root_unresolved_references().keys().any(|used| used.as_str() == name);
+    let is_global =
+        |name: &str| scoping.root_unresolved_references().keys().any(|used| used.as_str() == name);
     let uses_commonjs = is_global("module") || is_global("exports");
 
     let transformer = Transformer::new(&allocator, source, &TransformOptions::default());
     check(&transformer.build_with_scoping(scoping, &mut program).diagnostics)?;
     if uses_commonjs {
         // An `import type` leaves `export {}` behind, which would make the file an ES module.
-        program.body.retain(|it| !matches!(it, Statement::ExportNamedDeclaration(export) if export.specifiers.is_empty()));
+        program.body.retain(
+            |it| !matches!(it, Statement::ExportNamedDeclaration(export) if export.specifiers.is_empty()),
+        );
     }
 
     let options = CodegenOptions { source_map_path: Some(source.clone()), ..CodegenOptions::default() };
@@ -81,5 +87,9 @@ fn compile(unit: &Unit) -> Result<String, String> {
 }
 
 fn is_module(code: &str) -> bool {
-    Parser::new(&Allocator::default(), code, SourceType::unambiguous()).parse().program.source_type.is_module()
+    Parser::new(&Allocator::default(), code, SourceType::unambiguous())
+        .parse()
+        .program
+        .source_type
+        .is_module()
 }

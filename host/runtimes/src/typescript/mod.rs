@@ -41,7 +41,10 @@ struct Unit {
 
 impl Unit {
     fn copy(&self) -> Option<PathBuf> {
-        ["mjs", "cjs", "error"].into_iter().map(|extension| self.stem.with_extension(extension)).find(|copy| copy.exists())
+        ["mjs", "cjs", "error"]
+            .into_iter()
+            .map(|extension| self.stem.with_extension(extension))
+            .find(|copy| copy.exists())
     }
 }
 
@@ -61,7 +64,8 @@ impl Runtimes {
         let scratch = self.scratch().await?;
         let order = scratch.path().join("units.json");
         let host = self.sandbox.keeper_program().to_owned();
-        let mut program = Program { read: vec![host.clone(), order.clone()], path: host, ..Program::default() };
+        let mut program =
+            Program { read: vec![host.clone(), order.clone()], path: host, ..Program::default() };
         program.arg(compiler::FLAG).arg(&order).write.push(compiled.folder.clone());
         let stale = crate::off_thread(move || {
             let json = serde_json::to_vec(&stale).context("a file's name is not UTF-8")?;
@@ -70,7 +74,8 @@ impl Runtimes {
         })
         .await?;
 
-        let job = Job { title: "the TypeScript compiler".into(), program, cwd: "/".into(), deadline: DEADLINE };
+        let job =
+            Job { title: "the TypeScript compiler".into(), program, cwd: "/".into(), deadline: DEADLINE };
         let outcome = self.run_tool(plan, job, log).await;
         crate::off_thread(move || {
             // The files are done in order, so the first without a copy is the one that stopped it.
@@ -95,7 +100,9 @@ impl Runtimes {
             folder.file_name() != "node_modules" && !folder.file_name().as_encoded_bytes().starts_with(b".")
         })?;
         let (mut copies, mut stale, mut total) = (BTreeMap::new(), Vec::new(), 0);
-        for entry in entries.into_iter().filter(|entry| entry.file_type().is_file() && is_source(entry.path())) {
+        for entry in
+            entries.into_iter().filter(|entry| entry.file_type().is_file() && is_source(entry.path()))
+        {
             let source = entry.into_path();
             let content = files::read_untrusted(&source, MAX_FILE_BYTES)?;
             total += content.len();
@@ -104,7 +111,11 @@ impl Runtimes {
                 return Err(Problem::new(format!("the plugin has more than {limit} MiB of TypeScript"))
                     .with_hint("compile it yourself, and name the JavaScript as its entry"));
             }
-            let stem = folder.join(files::digest([FORMAT.as_bytes(), source.as_os_str().as_encoded_bytes(), &content]));
+            let stem = folder.join(files::digest([
+                FORMAT.as_bytes(),
+                source.as_os_str().as_encoded_bytes(),
+                &content,
+            ]));
             let unit = Unit { source, text: String::from_utf8_lossy(&content).into_owned(), stem };
             match unit.copy() {
                 Some(copy) => drop(copies.insert(unit.source, copy)),

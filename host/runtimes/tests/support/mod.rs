@@ -84,7 +84,8 @@ impl Bench {
 
     /// Starts the plugin and calls one tool. It gives the result, or the first error.
     pub async fn call(&self, plan: &Plan, tool: &str, arguments: Value) -> Result<Value, String> {
-        let mut launched = self.runtimes.launch(plan, &self.log).await.map_err(|problem| problem.to_string())?;
+        let mut launched =
+            self.runtimes.launch(plan, &self.log).await.map_err(|problem| problem.to_string())?;
         let mut lines = BufReader::new(launched.reader).lines();
         let plugin = json!({"id": "demo", "root": plan.spec.root, "dataDir": plan.data_dir()});
         let start = json!({"protocolVersions": [1], "apiVersion": "1.0.0", "plugin": plugin, "entry": launched.entry});

@@ -1,0 +1,93 @@
+//! What the plugin offers, and keeping the host told of it.
+
+use openclaw_protocol::messages::{Registrations, method};
+use openclaw_protocol::{ErrorKind, Peer};
+use parking_lot::Mutex;
+
+use crate::handler::Handler;
+use crate::{Error, Hook, Result, Tool};
+
+pub struct Registry<S>(Mutex<Offer<S>>);
+
+pub struct Offer<S> {
+    tools: Vec<Tool<S>>,
+    hooks: Vec<Hook<S>>,
+    /// What the host last heard.
+    announced: Registrations,
+    /// Until then, a notification could overtake the answer to `configure`.
+    is_active: bool,
+}
+
+impl<S> Offer<S> {
+    pub fn new() -> Self {
+        Self { tools: Vec::new(), hooks: Vec::new(), announced: Registrations::default(), is_active: false }
+    }
+
+    /// Says whether it replaced one.
+    pub fn add_tool(&mut self, tool: Tool<S>) -> bool {
+        let replaced = self.remove_tool(&tool.definition.name);
+        self.tools.push(tool);
+        replaced
+    }
+
+    pub fn remove_tool(&mut self, name: &str) -> bool {
+        self.tools.extract_if(.., |tool| tool.definition.name == name).count() > 0
+    }
+
+    pub fn add_hook(&mut self, mut hook: Hook<S>) {
+        hook.definition.id = (self.hooks.len() + 1).to_string();
+        self.hooks.push(hook);
+    }
+
+    fn registrations(&self) -> Registrations {
+        Registrations {
+            tools: self.tools.iter().map(|tool| tool.definition.clone()).collect(),
+            hooks: self.hooks.iter().map(|hook| hook.definition.clone()).collect(),
+        }
+    }
+}
+
+impl<S> Registry<S> {
+    pub fn new(offer: Offer<S>) -> Self {
+        Self(Mutex::new(offer))
+    }
+
+    /// The answer to `configure`.
+    pub fn announce(&self) -> Registrations {
+        let mut offer = self.0.lock();
+        offer.announced = offer.registrations();
+        offer.announced.clone()
+    }
+
+    pub fn activate(&self, peer: &Peer) -> Result {
+        self.change(peer, |offer| offer.is_active = true)
+    }
+
+    pub fn change<T>(&self, peer: &Peer, edit: impl FnOnce(&mut Offer<S>) -> T) -> Result<T> {
+        let mut offer = self.0.lock();
+        let outcome = edit(&mut offer);
+        if let Some(now) =
+            offer.is_active.then(|| offer.registrations()).filter(|now| *now != offer.announced)
+        {
+            peer.notify(method::REGISTRATIONS_CHANGED, &now)?;
+            offer.announced = now;
+        }
+        Ok(outcome)
+    }
+
+    pub fn tool(&self, name: &str) -> Result<Handler<S>> {
+        let offer = self.0.lock();
+        let tool = offer.tools.iter().find(|tool| tool.definition.name == name);
+        tool.map(|tool| tool.handler.clone()).ok_or_else(|| not_found("tool", name))
+    }
+
+    pub fn hook(&self, id: &str) -> Result<Handler<S>> {
+        let offer = self.0.lock();
+        let hook = offer.hooks.iter().find(|hook| hook.definition.id == id);
+        hook.map(|hook| hook.handler.clone()).ok_or_else(|| not_found("hook handler", id))
+    }
+}
+
+fn not_found(kind: &str, name: &str) -> Error {
+    Error::new(format!("the plugin has no {kind} `{name}`")).with_kind(ErrorKind::NotFound)
+}

@@ -1,0 +1,154 @@
+//! Answers the host's requests.
+
+use std::mem::{replace, take};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
+
+use openclaw_protocol::messages::{Activate, CallHook, CallTool, Initialize, Initialized, method};
+use openclaw_protocol::{
+    ErrorKind, Json, PROTOCOL_VERSIONS, Peer, RawValue, Reply, Request, RpcError, parse_params,
+};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::runtime::Handle;
+
+use crate::handler::Handler;
+use crate::host::{Call, Link};
+use crate::registry::{Offer, Registry};
+use crate::{Context, Error, Host, Plugin, Result, Work, json, panics};
+
+pub struct Session<S> {
+    peer: Peer,
+    /// Each stage takes its part.
+    plugin: Mutex<Plugin<S>>,
+    host: OnceLock<Host>,
+    context: Arc<OnceLock<Context<S>>>,
+}
+
+impl<S: Send + Sync + 'static> openclaw_protocol::Handler for Session<S> {
+    fn request(&self, request: Request<'_>) -> Reply {
+        let begun = panics::catch(|| self.begin(request));
+        Box::pin(async { panics::catch_async(async { begun??.await }).await.map_err(|error| error.0) })
+    }
+
+    fn garbage(&self, error: &RpcError) {
+        eprintln!("ignored a line from the host: {error}");
+    }
+}
+
+impl<S: Send + Sync + 'static> Session<S> {
+    pub fn new(plugin: Plugin<S>, peer: Peer) -> Self {
+        Self { peer, plugin: Mutex::new(plugin), host: OnceLock::new(), context: Arc::default() }
+    }
+
+    fn begin(&self, Request { id, method, params }: Request<'_>) -> Result<Work<Json>> {
+        match method {
+            method::CALL_TOOL => self.call_tool(id, parse_params(params)?),
+            method::CALL_HOOK => self.call_hook(id, parse_params(params)?),
+            method::INITIALIZE => self.initialize(parse_params(params)?),
+            method::CONFIGURE => self.configure(parse_params(params)?),
+            method::ACTIVATE => self.activate(parse_params(params)?),
+            method::DEACTIVATE => self.deactivate(),
+            method::PING => Ok(acknowledge(async { Ok(()) })),
+            _ => Err(RpcError::unknown_method(method).into()),
+        }
+    }
+
+    fn initialize(&self, params: Initialize) -> Result<Work<Json>> {
+        let offered = params.protocol_versions;
+        let Some(&protocol_version) = PROTOCOL_VERSIONS.iter().filter(|ours| offered.contains(ours)).max()
+        else {
+            let message =
+                format!("the host speaks protocol versions {offered:?}, and this SDK {PROTOCOL_VERSIONS:?}");
+            return Err(Error::new(message).with_hint("rebuild the plugin with the host's SDK"));
+        };
+        let link = Link {
+            peer: self.peer.clone(),
+            runtime: Handle::current(),
+            info: params.plugin,
+            plugins: OnceLock::new(),
+        };
+        let host = self.host.get_or_init(|| Host { link: Arc::new(link), call: None }).clone();
+        let load = take(&mut self.plugin.lock().load).run(host);
+        Ok(Box::pin(async move { load.await.and_then(|()| json::encode(&Initialized { protocol_version })) }))
+    }
+
+    fn configure(&self, Configure { config }: Configure) -> Result<Work<Json>> {
+        let host = self.host.get().ok_or("`configure` came before `initialize`")?.clone();
+        let mut plugin = self.plugin.lock();
+        let make_state = plugin.configure.take().ok_or("the plugin is configured already")?;
+        let registry = Arc::new(Registry::new(replace(&mut plugin.offer, Offer::new())));
+        let (register, slot) = (take(&mut plugin.register), self.context.clone());
+        let work = async move {
+            let state = make_state(&config, host.clone())?;
+            let state = Arc::new(state.await?);
+            let context = slot.get_or_init(|| Context { host, state, registry });
+            register.run(context.clone()).await?;
+            json::encode(&context.registry.announce())
+        };
+        Ok(Box::pin(async {
+            panics::catch_async(work).await.map_err(|error| error.with_kind(ErrorKind::InvalidConfig))
+        }))
+    }
+
+    fn activate(&self, params: Activate) -> Result<Work<Json>> {
+        let context = self.context()?;
+        context.link.plugins.get_or_init(|| params.plugins);
+        context.registry.activate(&self.peer)?;
+        Ok(acknowledge(take(&mut self.plugin.lock().activate).run(context)))
+    }
+
+    fn deactivate(&self) -> Result<Work<Json>> {
+        Ok(acknowledge(take(&mut self.plugin.lock().deactivate).run(self.context()?)))
+    }
+
+    fn call_tool(&self, id: u64, params: CallTool<'_>) -> Result<Work<Json>> {
+        let context = self.context()?;
+        let call = Call { id, wants_progress: params.progress, ..Call::default() };
+        serve(&context.registry.tool(&params.name)?, params.arguments, call, context)
+    }
+
+    fn call_hook(&self, id: u64, params: CallHook<'_>) -> Result<Work<Json>> {
+        let context = self.context()?;
+        let call = Call { id, hook_context: Some(params.context.to_owned()), ..Call::default() };
+        serve(&context.registry.hook(&params.handler)?, params.payload, call, context)
+    }
+
+    fn context(&self) -> Result<Context<S>> {
+        Ok(self.context.get().ok_or("the plugin is not configured yet")?.clone())
+    }
+}
+
+/// With the config as text, for the author's type to read.
+#[derive(Deserialize)]
+struct Configure {
+    config: Json,
+}
+
+fn acknowledge(work: impl crate::Step) -> Work<Json> {
+    Box::pin(async { work.await.and_then(|()| json::encode(&())) })
+}
+
+fn serve<S>(
+    handler: &Handler<S>,
+    input: &RawValue,
+    call: Call,
+    mut context: Context<S>,
+) -> Result<Work<Json>> {
+    let open = OpenCall(Arc::new(call));
+    context.host.call = Some(open.0.clone());
+    let work = handler(input, context)?;
+    Ok(Box::pin(async move {
+        let _open = open;
+        work.await
+    }))
+}
+
+/// Dropped with the call's task, whether that finishes or is cancelled.
+struct OpenCall(Arc<Call>);
+
+impl Drop for OpenCall {
+    fn drop(&mut self) {
+        self.0.is_over.store(true, Ordering::Relaxed);
+    }
+}
