@@ -4,6 +4,7 @@
 
 mod envelope;
 mod error;
+pub mod events;
 mod frame;
 mod json;
 pub mod messages;

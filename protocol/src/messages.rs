@@ -16,12 +16,14 @@ pub mod method {
     pub const PING: &str = "ping";
     pub const CALL_TOOL: &str = "tools/call";
     pub const CALL_HOOK: &str = "hooks/call";
+    pub const HTTP_REQUEST: &str = "http/request";
 
     pub const CANCEL: &str = "$/cancel";
     pub const PROGRESS: &str = "$/progress";
 
     pub const REGISTRATIONS_CHANGED: &str = "registrations/changed";
     pub const LOG: &str = "log";
+    pub const METRIC: &str = "metrics/record";
     pub const STORE_GET: &str = "store/get";
     pub const STORE_SET: &str = "store/set";
     pub const STORE_DELETE: &str = "store/delete";
@@ -73,6 +75,9 @@ pub struct Configure {
 pub struct Registrations {
     pub tools: Vec<ToolDefinition>,
     pub hooks: Vec<HookDefinition>,
+    pub routes: Vec<RouteDefinition>,
+    /// The names of the work that it runs from activation to deactivation.
+    pub background: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -156,8 +161,63 @@ pub struct CallHook<'a> {
     pub handler: Cow<'a, str>,
     #[serde(borrow)]
     pub event: Cow<'a, str>,
+    #[serde(borrow, default)]
+    pub spelling: Cow<'a, str>,
     pub payload: &'a RawValue,
     pub context: &'a RawValue,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<&'a RawValue>,
+}
+
+/// The field of a handler's result that sets what the plugin keeps for the run.
+pub const HOOK_STATE: &str = "$state";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RouteDefinition {
+    pub id: String,
+    pub path: String,
+    #[serde(default)]
+    pub r#match: RouteMatch,
+    #[serde(default)]
+    pub auth: RouteAuth,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RouteMatch {
+    #[default]
+    Exact,
+    Prefix,
+}
+
+/// Who checks a request's credentials.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RouteAuth {
+    #[default]
+    Gateway,
+    Plugin,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HttpRequest {
+    pub route: String,
+    pub method: String,
+    /// The path and the query.
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    /// Base64.
+    pub body: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HttpResponse {
+    pub status: u16,
+    #[serde(default)]
+    pub headers: Vec<(String, String)>,
+    /// Base64.
+    #[serde(default)]
+    pub body: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -205,6 +265,12 @@ pub enum Level {
     #[default]
     #[serde(other)]
     Info,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Metric {
+    pub name: String,
+    pub value: f64,
 }
 
 /// The params of `store/get` and `store/delete`.

@@ -2,14 +2,65 @@
 
 use std::sync::Arc;
 
+use openclaw_supervisor::CallContext;
+use parking_lot::Mutex;
+
+use crate::Step;
+use crate::hooks::Handler;
+
+/// Its policy applies to callers that name no agent.
+pub const DEFAULT_AGENT: &str = "default";
+
 #[derive(Clone, Default)]
 pub struct Caller {
     /// Its `tools.allow` and `tools.deny` apply on top of the global ones.
     pub agent: Option<Arc<str>>,
+    pub session: Option<Arc<str>>,
+    /// The run of an agent that this is part of.
+    pub run: Option<Arc<str>>,
+    /// Collects what each hook handler did.
+    pub trace: Option<Trace>,
+    /// The hook handlers that are waiting for this, which it must not enter again.
+    within: Vec<Arc<Handler>>,
+    /// How many plugins' calls are waiting for this.
+    depth: u8,
 }
 
 impl Caller {
     pub fn for_agent(agent: Option<&str>) -> Self {
-        Self { agent: agent.map(Into::into) }
+        Self { agent: agent.map(Into::into), ..Self::default() }
+    }
+
+    pub fn agent(&self) -> &str {
+        self.agent.as_deref().unwrap_or(DEFAULT_AGENT)
+    }
+
+    pub(crate) fn is_nested(&self) -> bool {
+        self.depth > 0
+    }
+
+    pub(crate) fn reaches(&self, handler: &Handler) -> bool {
+        !self.within.iter().any(|waiting| waiting.is(handler))
+    }
+
+    /// The caller of whatever a plugin asks for while it serves this one.
+    pub(crate) fn inner(&self, handler: Option<&Arc<Handler>>) -> CallContext {
+        let within = self.within.iter().chain(handler).cloned().collect();
+        Arc::new(Self { within, depth: self.depth + 1, ..self.clone() })
+    }
+}
+
+/// A cheap handle to a list of steps.
+#[derive(Clone, Default)]
+pub struct Trace(Arc<Mutex<Vec<Step>>>);
+
+impl Trace {
+    pub(crate) fn push(&self, step: Step) {
+        self.0.lock().push(step);
+    }
+
+    /// The steps since the last time.
+    pub fn take(&self) -> Vec<Step> {
+        std::mem::take(&mut self.0.lock())
     }
 }

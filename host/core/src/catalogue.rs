@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use openclaw_manifest::HookSource;
 use openclaw_protocol::messages::{Activate, RegistryEntry};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use crate::Caller;
+use crate::hooks::{Chains, Ledger};
 use crate::offer::{Certainty, Offer, Tool};
 use crate::plugin::{FirstStart, Plugin};
 use crate::policy::Policies;
@@ -20,16 +22,20 @@ pub(crate) struct Catalogue {
     pub tools: Vec<OfferedTool>,
     /// No plugin has yet to say what it offers.
     pub is_complete: bool,
+    pub chains: Chains,
     by_name: HashMap<String, usize>,
     members: Vec<Member>,
     registry: OnceLock<Arc<Activate>>,
 }
 
 /// An enabled plugin, as it stood when the catalogue was built.
-struct Member {
-    plugin: Arc<Plugin>,
+pub(crate) struct Member {
+    pub plugin: Arc<Plugin>,
+    pub offer: Arc<Offer>,
+    pub source: HookSource,
+    pub fails_open: bool,
+    pub is_known: bool,
     version: String,
-    offer: Arc<Offer>,
     /// It has loaded. One that has not keeps its names, so that they do not pass to another plugin.
     is_listed: bool,
 }
@@ -47,7 +53,7 @@ pub struct OfferedTool {
 }
 
 impl Catalogue {
-    pub fn build(plugins: &[Arc<Plugin>], policies: Arc<Policies>) -> Self {
+    pub fn build(plugins: &[Arc<Plugin>], policies: Arc<Policies>, ledger: &Ledger) -> Self {
         let mut is_complete = true;
         let members = plugins.iter().filter_map(|plugin| {
             let state = plugin.state.lock();
@@ -58,12 +64,16 @@ impl Catalogue {
                 plugin: plugin.clone(),
                 version: found.spec.as_ref().map(|spec| spec.version.clone()).unwrap_or_default(),
                 offer: state.offer.clone(),
+                source: found.origin.hook_source(),
+                fails_open: found.fails_open,
+                is_known,
                 is_listed: is_known && state.can_run(),
             })
         });
         let members: Vec<Member> = members.collect();
         let (tools, by_name) = name_tools(&members);
-        Self { policies, tools, is_complete, by_name, members, registry: OnceLock::new() }
+        let chains = Chains::build(&members, ledger);
+        Self { policies, tools, is_complete, chains, by_name, members, registry: OnceLock::new() }
     }
 
     /// Also by the name as it was registered, hyphens and all.

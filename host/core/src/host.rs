@@ -5,16 +5,24 @@ use std::fs::{File, TryLockError};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
 use openclaw_manifest::{Context, Paths, Problem};
 use openclaw_supervisor::Launcher;
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::catalogue::Catalogue;
+use crate::hooks::Ledger;
 use crate::plugin::Plugin;
 use crate::policy::Policies;
+
+/// How long a shutdown waits for events that are on their way to observers.
+const FLUSH: Duration = Duration::from_secs(15);
 
 /// A cheap handle. Call [`Host::shutdown`] so that plugins can save their state; if the program just
 /// exits they are killed.
@@ -35,6 +43,9 @@ pub(crate) struct Inner {
     pub resident: AtomicBool,
     pub refreshing: tokio::sync::Mutex<()>,
     pub closing: CancellationToken,
+    pub ledger: Arc<Ledger>,
+    /// Events on their way to observers.
+    pub observing: TaskTracker,
     lock: File,
 }
 
@@ -66,6 +77,9 @@ impl Host {
             Err(TryLockError::WouldBlock) => return Err(OpenError::InUse),
             locked => locked.context(lock_path.display())?,
         }
+        let (ledger, closing) = (Arc::new(Ledger::open(&paths)?), CancellationToken::new());
+        let saved = ledger.clone();
+        tokio::spawn(closing.clone().run_until_cancelled_owned(async move { saved.keep_saved().await }));
         let host = Self(Arc::new(Inner {
             paths,
             launcher,
@@ -75,7 +89,9 @@ impl Host {
             progressed: watch::Sender::new(()),
             resident: AtomicBool::new(false),
             refreshing: tokio::sync::Mutex::default(),
-            closing: CancellationToken::new(),
+            closing,
+            ledger,
+            observing: TaskTracker::new(),
             lock,
         }));
         host.refresh().await?;
@@ -87,11 +103,13 @@ impl Host {
     }
 
     /// Starts every enabled plugin that is not `on-demand`, now and as they appear, and follows changes
-    /// to the config and the plugins folder. Does not wait; safe to call twice.
-    pub fn start_all(&self) {
+    /// to the config and the plugins folder. Fires `gateway_start` with the `port` that is served, if any.
+    /// Does not wait; safe to call twice.
+    pub fn start_all(&self, port: Option<u16>) {
         if !self.0.resident.swap(true, Relaxed) {
             self.0.plugins().iter().for_each(|plugin| plugin.start_if_eager());
             tokio::spawn(crate::watch::follow(Arc::downgrade(&self.0)));
+            self.announce("gateway_start", json!({"port": port}));
         }
     }
 
@@ -102,10 +120,17 @@ impl Host {
 
     /// Stops every plugin, whatever its stage, and then lets another host open the state directory.
     pub async fn shutdown(&self) {
+        if self.0.resident.swap(false, Relaxed) {
+            self.announce("gateway_stop", json!({"reason": "shutdown"}));
+        }
+        self.0.observing.close();
+        // Observers that are slower than this lose what is left.
+        let _ = tokio::time::timeout(FLUSH, self.0.observing.wait()).await;
         self.0.closing.cancel();
         let _no_more_changes = self.0.refreshing.lock().await;
         let departed: Vec<_> = self.0.roster.lock().departed.values().cloned().collect();
         join_all(self.0.plugins().iter().chain(&departed).map(|plugin| plugin.stop())).await;
+        self.0.ledger.save().await;
         if let Err(error) = self.0.lock.unlock() {
             tracing::warn!("cannot release the state directory: {error}");
         }
@@ -120,7 +145,7 @@ impl Inner {
     pub fn catalogue(&self) -> Arc<Catalogue> {
         let build = || {
             let policies = self.roster.lock().policies.clone();
-            Arc::new(Catalogue::build(&self.plugins(), policies))
+            Arc::new(Catalogue::build(&self.plugins(), policies, &self.ledger))
         };
         self.catalogue.lock().get_or_insert_with(build).clone()
     }

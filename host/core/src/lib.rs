@@ -6,7 +6,9 @@
 mod caller;
 mod catalogue;
 mod database;
+mod hooks;
 mod host;
+mod metrics;
 mod offer;
 mod plugin;
 mod plugins;
@@ -16,12 +18,15 @@ mod report;
 mod schema;
 mod services;
 mod store;
+mod tool_hooks;
 mod tools;
 mod watch;
 
-pub use caller::Caller;
+pub use caller::{Caller, DEFAULT_AGENT, Trace};
 pub use catalogue::OfferedTool;
+pub use hooks::{Fields, HookSummary, Outcome, Step};
 pub use host::{Host, OpenError};
+pub use metrics::Series;
 pub use offer::Remembered;
 pub use report::{PluginDetails, PluginSummary};
 pub use services::probe;

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use openclaw_manifest::{Context, Paths, Problem};
+use openclaw_protocol::events;
 use openclaw_protocol::messages::{Registrations, ToolDefinition};
 use serde::{Deserialize, Serialize};
 
+use crate::hooks::unknown_event;
 use crate::schema::Schema;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -49,6 +51,9 @@ impl Offer {
                 Err(reason) => warnings.push(format!("tool `{}` is left out: {reason}", definition.name)),
             }
         }
+        let unheard = registrations.hooks.iter().filter(|hook| events::resolve(&hook.event).is_empty());
+        warnings
+            .extend(unheard.map(|hook| format!("a hook will never fire: {}", unknown_event(&hook.event))));
         Self { registrations, tools, warnings }
     }
 

@@ -9,9 +9,12 @@ use openclaw_protocol::messages::{Activate, Registrations};
 use openclaw_protocol::{ErrorKind, RpcError};
 use openclaw_supervisor::{Owner, PluginLog, Services, Stage, Supervisor};
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+use crate::hooks::BACKLOG_BYTES;
 use crate::host::{Inner, blocking};
+use crate::metrics::Metrics;
 use crate::offer::{Certainty, Offer, Remembered};
 use crate::readiness::Need;
 use crate::services::PluginServices;
@@ -20,6 +23,9 @@ pub(crate) struct Plugin {
     pub id: String,
     pub log: PluginLog,
     pub state: Mutex<State>,
+    /// Counts the bytes of events that are waiting for its observers.
+    pub backlog: Semaphore,
+    pub metrics: Arc<Metrics>,
     host: Weak<Inner>,
     /// Held while the supervisor is brought into line, so that a plugin never runs twice.
     converging: tokio::sync::Mutex<()>,
@@ -85,6 +91,8 @@ impl Plugin {
             id: id.to_owned(),
             log: PluginLog::at(host.paths.plugin_log(id)),
             state: Mutex::default(),
+            backlog: Semaphore::new(BACKLOG_BYTES),
+            metrics: Arc::default(),
             host: Arc::downgrade(host),
             converging: tokio::sync::Mutex::default(),
         })
@@ -327,6 +335,7 @@ impl Owner for Guardian {
     }
 
     fn services(&self, plan: &Arc<Plan>, _log: &PluginLog) -> Box<dyn Services> {
-        Box::new(PluginServices::new(plan))
+        let metrics = self.0.upgrade().filter(|_| !plan.trial).map(|plugin| plugin.metrics.clone());
+        Box::new(PluginServices::new(plan, metrics.unwrap_or_default()))
     }
 }

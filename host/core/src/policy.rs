@@ -6,10 +6,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use openclaw_manifest::{Context, Problem, Settings, ToolPolicy};
 use openclaw_protocol::{ErrorKind, RpcError};
 
-use crate::Caller;
-
-/// Its policy applies to callers that name no agent.
-const DEFAULT_AGENT: &str = "default";
+use crate::{Caller, DEFAULT_AGENT};
 
 #[derive(Default)]
 pub(crate) struct Policies {
@@ -49,7 +46,7 @@ impl Policies {
         if let Some(key) = self.global.objection(names, shadowed) {
             return Some(key.to_owned());
         }
-        let agent = caller.agent.as_deref().unwrap_or(DEFAULT_AGENT);
+        let agent = caller.agent();
         Some(format!("agents.{agent}.{}", self.agents.get(agent)?.objection(names, shadowed)?))
     }
 }

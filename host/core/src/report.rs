@@ -1,5 +1,6 @@
 //! How plugins are described to the operator.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use openclaw_manifest::{Origin, Permissions, Problem};
@@ -8,9 +9,9 @@ use openclaw_supervisor::{Failure, Stage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Host;
 use crate::plugin::Plugin;
 use crate::readiness::Need;
+use crate::{Host, Series};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,6 +49,8 @@ pub struct PluginDetails {
     pub config: Option<Value>,
     pub config_schema: Option<Value>,
     pub registrations: Registrations,
+    /// What the plugin has recorded since the host started.
+    pub metrics: BTreeMap<String, Series>,
     pub warnings: Vec<String>,
 }
 
@@ -81,6 +84,7 @@ impl Host {
             config: plan.as_ref().map(|plan| plan.masked_config()),
             config_schema: found.spec.as_ref().and_then(|spec| spec.config_schema.clone()),
             registrations: state.offer.registrations.clone(),
+            metrics: plugin.metrics.snapshot(),
             warnings: state.offer.warnings.clone(),
         })
     }

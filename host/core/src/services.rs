@@ -5,18 +5,20 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use openclaw_manifest::Plan;
 use openclaw_protocol::messages::{Activate, Registrations, method};
-use openclaw_protocol::{Reply, Request, RpcError};
+use openclaw_protocol::{RawValue, Reply, Request, RpcError, parse_params};
 use openclaw_supervisor::{CallContext, Depth, Launcher, Owner, PluginLog, Services, trial};
 
+use crate::metrics::Metrics;
 use crate::store::Store;
 
 pub(crate) struct PluginServices {
     store: Store,
+    metrics: Arc<Metrics>,
 }
 
 impl PluginServices {
-    pub fn new(plan: &Plan) -> Self {
-        Self { store: Store::at(plan.store_file()) }
+    pub fn new(plan: &Plan, metrics: Arc<Metrics>) -> Self {
+        Self { store: Store::at(plan.store_file()), metrics }
     }
 
     fn serve(&self, request: &Request<'_>) -> Result<Reply, RpcError> {
@@ -33,6 +35,12 @@ impl PluginServices {
 impl Services for PluginServices {
     fn request(&self, request: Request<'_>, _parent: Option<CallContext>) -> Reply {
         self.serve(&request).unwrap_or_else(|error| Box::pin(std::future::ready(Err(error))))
+    }
+
+    fn notification(&self, method: &str, params: &RawValue) {
+        if let (method::METRIC, Ok(metric)) = (method, parse_params(params)) {
+            self.metrics.record(metric);
+        }
     }
 }
 
@@ -55,6 +63,6 @@ impl Owner for NoHost {
     }
 
     fn services(&self, plan: &Arc<Plan>, _log: &PluginLog) -> Box<dyn Services> {
-        Box::new(PluginServices::new(plan))
+        Box::new(PluginServices::new(plan, Arc::default()))
     }
 }

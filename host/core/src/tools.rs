@@ -38,7 +38,7 @@ impl Host {
         self.0.catalogue().policies.check_agent(caller)
     }
 
-    /// Policy, validation, then the call. Dropping the future cancels it. [`ErrorKind::NotFound`] means
+    /// Policy, validation, `before_tool_call`, the call, `after_tool_call`. Dropping the future cancels it. [`ErrorKind::NotFound`] means
     /// that there is no such tool; a model should see any other error as [`ToolResult::error`].
     pub async fn call_tool(&self, call: ToolCall<'_>) -> Result<ToolResult, RpcError> {
         let mut catalogue = self.0.ready_for(Need::Registrations).await;
@@ -53,7 +53,13 @@ impl Host {
         }
         let arguments = if call.arguments.get() == "null" { empty_object() } else { call.arguments };
         check_arguments(offered, arguments)?;
-        run(offered, arguments, call.on_progress).await
+        let call = ToolCall { arguments, ..call };
+        if catalogue.hooks_tool_calls() {
+            // Boxed, so that a call with no hooks does not carry their state around.
+            Box::pin(self.run_between_hooks(&catalogue, offered, call)).await
+        } else {
+            run(offered, call).await
+        }
     }
 
     /// The tool may belong to a plugin that is still starting. Others that are slow do not hold it up.
@@ -104,7 +110,7 @@ pub(crate) fn empty_object() -> &'static RawValue {
     serde_json::from_str("{}").expect("that is JSON")
 }
 
-fn check_arguments(offered: &OfferedTool, arguments: &RawValue) -> Result<(), RpcError> {
+pub(crate) fn check_arguments(offered: &OfferedTool, arguments: &RawValue) -> Result<(), RpcError> {
     if arguments.get().len() > MAX_FRAME_BYTES {
         return Err(RpcError::too_large("the call"));
     }
@@ -120,11 +126,8 @@ fn check_arguments(offered: &OfferedTool, arguments: &RawValue) -> Result<(), Rp
     })
 }
 
-async fn run(
-    offered: &OfferedTool,
-    arguments: &RawValue,
-    on_progress: Option<ProgressSink>,
-) -> Result<ToolResult, RpcError> {
+pub(crate) async fn run(offered: &OfferedTool, call: ToolCall<'_>) -> Result<ToolResult, RpcError> {
+    let ToolCall { arguments, caller, on_progress, .. } = call;
     let (tool, supervisor) = (&offered.tool, offered.plugin.supervisor().await?);
     let plan = supervisor.plan();
     let own_timeout = tool.definition.timeout_ms.map(Duration::from_millis);
@@ -133,8 +136,8 @@ async fn run(
         params: &CallTool { name: (*tool.name).into(), arguments, progress: on_progress.is_some() },
         label: &tool.name,
         timeout: plan.limits.call_timeout.or(own_timeout).unwrap_or(Limits::DEFAULT_CALL_TIMEOUT),
-        nested: false,
-        context: None,
+        nested: caller.is_nested(),
+        context: Some(caller.inner(None)),
         on_progress,
     };
     let returned = supervisor.call(call).await.map_err(|error| match error.kind() {

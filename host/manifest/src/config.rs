@@ -70,9 +70,23 @@ impl Config {
         self.entries_node().get(id).get("enabled").flag().ok().flatten()
     }
 
+    pub fn fails_open(&self, id: &str) -> bool {
+        self.entries_node().get(id).get("failOpen").flag() == Ok(Some(true))
+    }
+
     pub fn entry(&self, id: &str) -> Result<Entry<'_>, Problem> {
         let node = self.entries_node().get(id);
-        node.only(&["enabled", "config", "env", "permissions", "limits", "sandbox", "activation"])?;
+        node.only(&[
+            "enabled",
+            "config",
+            "env",
+            "permissions",
+            "limits",
+            "sandbox",
+            "activation",
+            "failOpen",
+        ])?;
+        node.get("failOpen").flag()?;
         node.get("enabled").flag()?;
         let config = node.get("config");
         config.entries()?;

@@ -42,6 +42,8 @@ pub struct Discovered {
     pub origin: Origin,
     pub folder: PathBuf,
     pub enabled: bool,
+    /// Its guards let things through when it is down or late.
+    pub fails_open: bool,
     pub spec: Option<Arc<PluginSpec>>,
     /// A disabled plugin's config is neither expanded nor checked.
     pub plan: Result<Arc<Plan>, Problem>,
@@ -57,6 +59,22 @@ pub enum Origin {
     Copied,
     /// Named in `plugins.load.paths`.
     LoadPath,
+}
+
+/// Where a hook comes from. Among equal priorities, the earlier runs first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HookSource {
+    Workspace,
+    Managed,
+    Plugin,
+    Bundled,
+}
+
+impl Origin {
+    pub fn hook_source(self) -> HookSource {
+        HookSource::Plugin
+    }
 }
 
 /// Fails only when the config as a whole, or a stored file, cannot be read. Runs no plugin code.
@@ -168,7 +186,8 @@ impl Candidate {
         let enabled = planner.is_enabled(&id);
         let plan = spec.clone().and_then(|spec| planner.plan(spec, &self.consent, enabled)).map(Arc::new);
         let spec = plan.as_ref().map(|plan| plan.spec.clone()).ok().or(spec.ok());
-        Discovered { id, origin: self.origin, folder: self.folder, enabled, spec, plan }
+        let fails_open = planner.config.fails_open(&id);
+        Discovered { id, origin: self.origin, folder: self.folder, enabled, fails_open, spec, plan }
     }
 
     fn read(&self) -> Result<PluginSpec, Problem> {

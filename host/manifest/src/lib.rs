@@ -24,7 +24,9 @@ mod variables;
 mod versioned;
 
 pub use dialects::{find_plugins, has_manifest};
-pub use discover::{Discovered, Discovery, Origin, Settings, ToolPolicy, discover, discover_with};
+pub use discover::{
+    Discovered, Discovery, HookSource, Origin, Settings, ToolPolicy, discover, discover_with,
+};
 pub use fingerprint::fingerprint;
 pub use installed::{Install, Installed};
 pub use limits::Limits;

@@ -18,7 +18,7 @@ impl Args {
         }
         let daemon = Daemon::start(paths, Tenure::Serve).await?;
         drop(starting);
-        daemon.host.start_all();
+        daemon.host.start_all(None);
         output::note(format_args!("Serving the plugins of {}", paths.state.display()));
         daemon.run().await;
         Ok(())

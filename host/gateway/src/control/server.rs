@@ -153,7 +153,7 @@ async fn serve_mcp(
     // Unchecked, because some clients give their children sockets where others give pipes.
     let (input, output) =
         (pipe::Receiver::from_owned_fd_unchecked(input)?, pipe::Sender::from_owned_fd_unchecked(output)?);
-    shared.host.start_all();
+    shared.host.start_all(None);
     tokio::select! {
         () = crate::mcp::serve_stdio(shared.host.clone(), caller, input, output) => say(&mut stream, &Detach::Ended).await,
         // The client says no more, so this is its exit.
