@@ -267,3 +267,55 @@ async fn a_rust_plugin_is_built_once_for_each_change_inside_any_workspace() {
     assert_eq!(start("\"two\"").await.unwrap(), "two");
     assert!(!bench.root().join("Cargo.lock").exists());
 }
+
+#[tokio::test]
+async fn a_build_gets_the_user_s_mirror_and_not_their_credentials() {
+    let user = tempfile::tempdir().unwrap();
+    if !has_environment(&[
+        ("CARGO_HOME", user.path().join("cargo").to_str().unwrap()),
+        ("CARGO_REGISTRY_TOKEN", "secret"),
+    ]) {
+        return;
+    }
+    let (bench, home) = (Bench::new(), env::var("CARGO_HOME").unwrap());
+    let settings = "source.crates-io.replace-with = 'mirror'\nsource.mirror.directory = 'cargo/mirror'\n\
+        registry.token = 'secret'\nregistries.work.index = 'sparse+http://me:secret@127.0.0.1:9/'\n";
+    for (name, text) in [
+        ("config.toml", settings),
+        ("mirror/word/Cargo.toml", "[package]\nname = 'word'\nversion = '1.0.0'\n"),
+        ("mirror/word/.cargo-checksum.json", r#"{"files": {}}"#),
+        ("mirror/word/src/lib.rs", "pub const WORD: &str = \"mirrored\";"),
+    ] {
+        bench.write(format!("{home}/{name}"), text);
+    }
+    bench.write("Cargo.toml", "[package]\nname = 'demo'\nedition = '2024'\n[dependencies]\nword = '1'\n");
+    bench.write(
+        "src/main.rs",
+        r#"fn main() { eprintln!("{} {:?}", word::WORD, option_env!("CARGO_REGISTRY_TOKEN")); }"#,
+    );
+    let plan = bench.plan(Code::Rust { binary: None });
+    bench.output(&plan).await.unwrap();
+    assert_eq!(bench.log.tail(), ["mirrored None"]);
+    let passed_on =
+        fs::read_to_string(bench.runtimes.plugin_cache(&plan).join("cargo/settings.toml")).unwrap();
+    assert!(passed_on.contains("sparse+http://127.0.0.1:9/") && !passed_on.contains("secret"), "{passed_on}");
+}
+
+#[tokio::test]
+async fn the_shell_example_rolls_a_die() {
+    let bench = Bench::new();
+    bench.write("plugin.sh", include_str!("../../../examples/shell/plugin.sh"));
+    for (arguments, sides) in [(json!({}), 6), (json!({"sides": 2}), 2)] {
+        let roll = bench.call(&bench.command(&["sh", "plugin.sh"]), "roll_die", arguments).await.unwrap();
+        assert!((1..=sides).contains(&roll.as_u64().unwrap()), "{roll}");
+    }
+}
+
+#[tokio::test]
+async fn node_s_inspector_listens_on_the_debug_port() {
+    let bench = Bench::new();
+    let mut plan = typescript_plugin(&bench, "export const word = require('node:inspector').url();");
+    plan.debug_port = Some(0);
+    let url = bench.call(&plan, "word", json!({})).await.unwrap();
+    assert!(url.as_str().unwrap().starts_with("ws://127.0.0.1:"), "{url}");
+}
