@@ -62,12 +62,13 @@ impl Runtimes {
         let (target, home) =
             (files::private_dir(&work.join("target"))?, files::private_dir(&work.join("home"))?);
 
-        let sdk_path = toml::Value::from(sdk.join("sdk-rust").to_string_lossy().as_ref());
-        program.arg("--config").arg(format!("patch.crates-io.openclaw-sdk.path={sdk_path}"));
         let own_settings = source.join(".cargo/config.toml");
         if own_settings.exists() {
             program.arg("--config").arg(own_settings);
         }
+        // Last, so that it wins over the author's own path to the SDK.
+        let sdk_path = toml::Value::from(sdk.join("sdk-rust").to_string_lossy().as_ref());
+        program.arg("--config").arg(format!("patch.crates-io.openclaw-sdk.path={sdk_path}"));
         program.arg("build").arg("--release").arg("--message-format=json-render-diagnostics");
         program.arg("--manifest-path").arg(source.join("Cargo.toml"));
         if let Some(binary) = &sources.binary {
