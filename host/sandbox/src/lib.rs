@@ -1,1 +1,128 @@
 //! Starts, confines, measures and ends one process tree.
+//!
+//! The types here describe what is wanted and say nothing of the operating system; a back end
+//! supplies [`Sandbox`], [`Tree`] and the free functions. `docs/security.md` says what is enforced.
+
+#[cfg(target_os = "linux")]
+mod linux;
+
+use std::ffi::OsString;
+use std::os::fd::{OwnedFd, RawFd};
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fmt, io};
+
+use nix::sys::signal::Signal;
+use serde::{Deserialize, Serialize};
+
+#[cfg(target_os = "linux")]
+pub use linux::{Sandbox, Tree, grow_pipe, pipe_unread, run_keeper_if_asked, support};
+
+/// A program to start, with everything it is given.
+#[derive(Debug, Default)]
+pub struct Command {
+    /// A bare name is looked up in the `PATH` of `env`; another relative path starts at `cwd`.
+    pub program: PathBuf,
+    pub args: Vec<OsString>,
+    /// The whole environment. Of two entries with one name, the later counts.
+    pub env: Vec<(OsString, OsString)>,
+    pub cwd: PathBuf,
+    /// Descriptors by the number they have in the child. 0, 1 and 2 default to `/dev/null`, and
+    /// nothing else is inherited.
+    pub fds: Vec<(RawFd, OwnedFd)>,
+    /// The limit on open files of each process, at most the host's own hard limit.
+    pub open_files: Option<u64>,
+    /// `None` leaves the tree unconfined; it is still measured and ended.
+    pub policy: Option<Policy>,
+}
+
+/// What a confined tree may reach. A path that does not exist at the start grants nothing.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Policy {
+    /// Read and execute, on top of the system allow-list.
+    pub read: Vec<PathBuf>,
+    /// Read, execute and change.
+    pub write: Vec<PathBuf>,
+    /// Never reachable through a wider grant, the system allow-list included. An entry of `read` or
+    /// `write` that names something strictly inside a hidden folder is honoured.
+    pub hidden: Vec<PathBuf>,
+    /// Outbound TCP and UDP.
+    pub network: bool,
+    /// Accepting TCP connections.
+    pub listen: bool,
+    /// `/dev/shm`, which holds the user's other segments too.
+    pub shared_memory: bool,
+}
+
+/// Why a program did not start. The caller knows which program it was, and names it.
+#[derive(Debug, thiserror::Error)]
+pub enum SpawnError {
+    #[error("the program does not exist")]
+    NotFound,
+    #[error("the program is not an executable file; `chmod +x` gives a file its run bit")]
+    NotExecutable,
+    #[error("the interpreter on the program's `#!` line, or its loader, does not exist")]
+    BadInterpreter,
+    #[error("the program is neither a binary for this machine nor a script with a `#!` line")]
+    BadFormat,
+    #[error("the sandbox does not let the program or its interpreter be read; grant `read` on its folder")]
+    Denied,
+    #[error(
+        "this kernel has no Landlock, which the sandbox needs (Linux 5.13 or later, with `landlock` in \
+         its `lsm=` list); `sandbox: off` in openclaw.yaml runs a plugin without any protection"
+    )]
+    NoLandlock,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// How a tree's main process ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    pub fn success(self) -> bool {
+        self == Self::Code(0)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Code(code) => write!(f, "exit code {code}"),
+            Self::Signal(number) => match Signal::try_from(number) {
+                Ok(name) => write!(f, "signal {number} ({name})"),
+                Err(_) => write!(f, "signal {number}"),
+            },
+        }
+    }
+}
+
+/// What a whole tree uses.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// Memory that the kernel cannot drop: anonymous, shared and swapped pages, and memfds. Pages
+    /// that the tree's processes share count once; mapped files do not count.
+    pub memory_bytes: u64,
+    pub processes: u32,
+    /// Since the start, ended processes included.
+    pub cpu: Duration,
+}
+
+/// What this machine enforces.
+#[derive(Debug, Clone, Serialize)]
+pub struct Support {
+    /// The Landlock ABI in effect; 0 when there is none.
+    pub landlock_abi: u32,
+    pub protections: Vec<Protection>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Protection {
+    pub protection: &'static str,
+    pub enforced: bool,
+    pub note: &'static str,
+}
