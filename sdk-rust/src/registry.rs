@@ -43,6 +43,7 @@ impl<S> Offer<S> {
         Registrations {
             tools: self.tools.iter().map(|tool| tool.definition.clone()).collect(),
             hooks: self.hooks.iter().map(|hook| hook.definition.clone()).collect(),
+            ..Registrations::default()
         }
     }
 }

@@ -46,7 +46,7 @@ impl Runtimes {
                 let target = work.join("target");
                 let job =
                     self.blocking(plan, move |this, plan| this.cargo_job(plan, &sources, &work)).await?;
-                let messages = self.run_tool(plan, job, log).await.map_err(with_build_hint)?;
+                let messages = self.run_tool(plan, job, log).await.map_err(explain_failure)?;
                 let path = path.clone();
                 off_thread(move || keep_program(&built_program(&messages)?, &target, &path)).await?;
             }
@@ -98,7 +98,11 @@ async fn take_turn(work: &Path) -> Result<File, Problem> {
     Ok(folder)
 }
 
-fn with_build_hint(problem: Problem) -> Problem {
+fn explain_failure(problem: Problem) -> Problem {
+    // The log has these, and they would bury the error.
+    const PROGRESS: &[&str] = &["   Compiling ", "  Downloaded ", " Downloading "];
+    let lines = problem.message.lines().filter(|line| !PROGRESS.iter().any(|start| line.starts_with(start)));
+    let problem = Problem { message: lines.collect::<Vec<_>>().join("\n"), ..problem };
     let says = |words| problem.message.contains(words);
     let hint = if says("Invalid cross-device link") {
         "cargo needs Linux 5.19 or later to work in the sandbox; build the plugin yourself and name the \
