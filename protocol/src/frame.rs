@@ -83,6 +83,11 @@ impl<R: AsyncRead + Unpin> FrameReader<R> {
         Ok(&self.buffer[self.lent.saturating_sub(HEAD_BYTES)..self.lent])
     }
 
+    /// What was read from the source and has not been returned as a frame.
+    pub fn into_unread(self) -> Vec<u8> {
+        self.buffer[self.lent..].to_vec()
+    }
+
     async fn fill(&mut self) -> io::Result<usize> {
         if self.buffer.is_empty() && std::mem::take(&mut self.oversized) {
             self.buffer = BytesMut::new();

@@ -5,6 +5,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::thread::{self, JoinHandle};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use openclaw_gateway::mcp::Handover;
 use openclaw_manifest::{Context, Paths};
 
 use crate::{Outcome, session};
@@ -18,14 +19,17 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
-        let connection = session::connect(paths).await?;
         let (input, (output, copying)) = (input().context("stdin")?, output().context("stdout")?);
-        let served = connection.serve_mcp(self.agent, [input.fd.as_fd(), output.fd.as_fd()]).await;
+        let mut session = Some(Handover::default());
+        while let Some(resumed) = session {
+            let fds = [input.fd.as_fd(), output.fd.as_fd()];
+            session = session::connect(paths).await?.serve_mcp(self.agent.clone(), resumed, fds).await?;
+        }
         drop(output);
-        if let (Ok(()), Some(copying)) = (&served, copying) {
+        if let Some(copying) = copying {
             copying.join().expect("copying does not panic").context("stdout")?;
         }
-        Ok(served?)
+        Ok(())
     }
 }
 

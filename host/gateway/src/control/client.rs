@@ -8,13 +8,13 @@ use jsonrpsee::core::ClientError;
 use jsonrpsee::core::client::{Client, ClientBuilder, ReceivedMessage, TransportReceiverT, TransportSenderT};
 use openclaw_manifest::{Context, Paths, Problem};
 use openclaw_protocol::{ErrorKind, RpcError};
-use serde::de::DeserializeOwned;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 use super::descriptors;
-use super::socket::{self, Attach, Detach, Hello};
+use super::socket::{self, Attach, Detach, Hello, hear, read_line, to_line};
+use crate::mcp::Handover;
 
 /// A host that takes longer than this to greet a client is frozen.
 const GREETING: Duration = Duration::from_secs(30);
@@ -57,29 +57,22 @@ impl Connection {
     }
 
     /// Has the host serve MCP on the two descriptors, which must be non-blocking pipes or sockets, and
-    /// waits for the session's end.
-    pub async fn serve_mcp(mut self, agent: Option<String>, fds: [BorrowedFd<'_>; 2]) -> Result<(), Problem> {
+    /// waits for the session's end. If the host leaves first, this returns what the next one resumes from.
+    pub async fn serve_mcp(
+        mut self,
+        agent: Option<String>,
+        resumed: Handover,
+        fds: [BorrowedFd<'_>; 2],
+    ) -> Result<Option<Handover>, Problem> {
         let served = async {
-            descriptors::send(&mut self.stream, &serde_json::to_vec(&Attach { agent })?, fds).await?;
+            descriptors::send(&mut self.stream, to_line(&Attach { agent, resumed })?.as_bytes(), fds).await?;
             hear(&mut self.stream).await
         };
         match served.await.context("the host has gone")? {
-            Detach::Ended => Ok(()),
+            Detach::Ended => Ok(None),
+            Detach::Moved(handover) => Ok(Some(handover)),
             Detach::Refused(problem) => Err(problem),
         }
-    }
-}
-
-/// One line, after which the host says nothing until it is spoken to.
-async fn hear<T: DeserializeOwned>(stream: &mut UnixStream) -> io::Result<T> {
-    Ok(serde_json::from_str(&read_line(&mut BufReader::new(stream)).await?)?)
-}
-
-async fn read_line(reader: &mut (impl AsyncBufReadExt + Unpin)) -> io::Result<String> {
-    let mut line = String::new();
-    match reader.read_line(&mut line).await? {
-        0 => Err(io::ErrorKind::UnexpectedEof.into()),
-        _ => Ok(line),
     }
 }
 

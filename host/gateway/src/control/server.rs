@@ -12,7 +12,7 @@ use openclaw_manifest::{Context, Problem};
 use openclaw_protocol::{ErrorKind, Frame, FrameReader, MAX_FRAME_BYTES, Outbox, RpcError};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::task::JoinSet;
@@ -23,11 +23,13 @@ use tokio_util::task::TaskTracker;
 use super::api::{Api, ControlServer};
 use super::descriptors;
 use super::socket::{self, Attach, Detach, Greeting, Hello};
+use crate::mcp::serve_stdio;
 
 /// How long a host that was started on demand waits for the client that started it.
 const FIRST_CLIENT: Duration = Duration::from_secs(10);
 /// How long a leaving host lets its clients' requests finish.
 const LAST_REQUESTS: Duration = Duration::from_secs(10);
+const FIRST_WORD: Duration = Duration::from_secs(1);
 const MOST_REQUESTS_AT_ONCE: usize = 256;
 
 /// How long a host stays.
@@ -108,12 +110,16 @@ async fn serve_client(shared: Arc<Shared>, methods: Methods, mut stream: UnixStr
         let greeting = Greeting { pid: std::process::id(), problem };
         say(&mut stream, &Hello { jsonrpc: "2.0".into(), method: "host.hello".into(), params: greeting })
             .await?;
-        let Some(first) = shared.leaving.run_until_cancelled(descriptors::receive(&stream)).await else {
-            return Ok(());
+        let (first_bytes, fds) = tokio::select! {
+            first = descriptors::receive(&stream) => first?,
+            // A client that was greeted just now is about to speak.
+            () = async { shared.leaving.cancelled().await; sleep(FIRST_WORD).await } => return Ok(()),
         };
-        let (first_bytes, fds) = first?;
         match <[OwnedFd; 2]>::try_from(fds) {
-            Ok(fds) => serve_mcp(&shared, stream, serde_json::from_slice(&first_bytes)?, fds).await,
+            Ok(fds) => {
+                let attach = socket::hear(Cursor::new(first_bytes).chain(&mut stream)).await?;
+                serve_mcp(&shared, stream, attach, fds).await
+            }
             Err(_) => {
                 let (reader, writer) = stream.split();
                 let outbox = Arc::new(Outbox::default());
@@ -134,8 +140,7 @@ async fn serve_client(shared: Arc<Shared>, methods: Methods, mut stream: UnixStr
 }
 
 async fn say(stream: &mut UnixStream, message: &impl Serialize) -> io::Result<()> {
-    let line = serde_json::to_string(message)? + "\n";
-    tokio::io::AsyncWriteExt::write_all(stream, line.as_bytes()).await
+    stream.write_all(socket::to_line(message)?.as_bytes()).await
 }
 
 /// Serves MCP on the client's own stdin and stdout, so that the client is out of the data path.
@@ -154,11 +159,11 @@ async fn serve_mcp(
     let (input, output) =
         (pipe::Receiver::from_owned_fd_unchecked(input)?, pipe::Sender::from_owned_fd_unchecked(output)?);
     shared.host.start_all(None);
+    let session = serve_stdio(shared.host.clone(), caller, input, output, attach.resumed, &shared.leaving);
     tokio::select! {
-        () = crate::mcp::serve_stdio(shared.host.clone(), caller, input, output) => say(&mut stream, &Detach::Ended).await,
+        handover = session => say(&mut stream, &handover.map_or(Detach::Ended, Detach::Moved)).await,
         // The client says no more, so this is its exit.
         _ = stream.read_u8() => Ok(()),
-        () = shared.leaving.cancelled() => Ok(()),
     }
 }
 
@@ -174,9 +179,9 @@ async fn answer_requests(
         outbox.room().await;
         let frame = tokio::select! {
             biased;
-            () = shared.leaving.cancelled() => break,
             Some(_) = running.join_next() => continue,
             frame = frames.next(), if running.len() < MOST_REQUESTS_AT_ONCE => frame?,
+            () = shared.leaving.cancelled() => break,
         };
         match frame {
             None => return Ok(()),

@@ -9,8 +9,12 @@ use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name};
 use openclaw_manifest::{Paths, Problem};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 use tokio::net::UnixStream;
+
+use crate::mcp::Handover;
 
 const FILE_NAME: &str = "control.sock";
 /// What fits in a socket address on every Unix.
@@ -35,12 +39,15 @@ pub(super) struct Greeting {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Attach {
     pub agent: Option<String>,
+    pub resumed: Handover,
 }
 
 /// The host's last line to such a client.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Detach {
     Ended,
+    /// The host is leaving, and the session goes on with the next.
+    Moved(Handover),
     Refused(Problem),
 }
 
@@ -77,4 +84,21 @@ fn name(paths: &Paths) -> io::Result<(Name<'static>, Option<File>)> {
 /// Descriptors can only be passed on the plain socket.
 fn into_unix(Stream::UdSocket(stream): Stream) -> io::Result<UnixStream> {
     UnixStream::from_std(OwnedFd::try_from(stream)?.into())
+}
+
+/// One line, after which the other end says nothing until it is spoken to.
+pub(super) async fn hear<T: DeserializeOwned>(stream: impl AsyncRead + Unpin) -> io::Result<T> {
+    Ok(serde_json::from_str(&read_line(&mut BufReader::new(stream)).await?)?)
+}
+
+pub(super) async fn read_line(reader: &mut (impl AsyncBufReadExt + Unpin)) -> io::Result<String> {
+    let mut line = String::new();
+    match reader.read_line(&mut line).await? {
+        0 => Err(io::ErrorKind::UnexpectedEof.into()),
+        _ => Ok(line),
+    }
+}
+
+pub(super) fn to_line(message: &impl Serialize) -> io::Result<String> {
+    Ok(serde_json::to_string(message)? + "\n")
 }

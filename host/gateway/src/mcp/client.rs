@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use openclaw_protocol::{ErrorKind, MAX_FRAME_BYTES, Outbox, RpcError, ToolResult};
 use parking_lot::Mutex;
@@ -34,6 +34,8 @@ pub struct Client {
     in_flight: Mutex<HashMap<RequestId, InFlight>>,
     budget: Arc<Semaphore>,
     initialized: AtomicBool,
+    /// Greetings that the client has already had from an earlier host.
+    repeated_greetings: AtomicUsize,
 }
 
 struct InFlight {
@@ -49,6 +51,7 @@ impl Client {
             in_flight: Mutex::default(),
             budget: Arc::new(Semaphore::new(REQUEST_BUDGET)),
             initialized: AtomicBool::new(false),
+            repeated_greetings: AtomicUsize::new(0),
         }
     }
 
@@ -128,6 +131,15 @@ impl Client {
         }
     }
 
+    /// A greeting is the answer to `initialize`, or the acknowledgement of a subscription.
+    pub fn skip_next_greeting(&self) {
+        self.repeated_greetings.fetch_add(1, Relaxed);
+    }
+
+    fn is_greeting_repeated(&self) -> bool {
+        self.repeated_greetings.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).is_ok()
+    }
+
     /// Sends what rmcp has to say.
     pub async fn relay(&self, message: ServerJsonRpcMessage) {
         match &message {
@@ -137,6 +149,9 @@ impl Client {
                     ServerResult::CallToolResult(_) => Some(Era::Legacy),
                     ServerResult::InitializeResult(_) => {
                         self.initialized.store(true, Relaxed);
+                        if self.is_greeting_repeated() {
+                            return self.cancel(&response.id);
+                        }
                         None
                     }
                     _ => None,
@@ -149,6 +164,11 @@ impl Client {
             {
                 self.send_if_room(&message);
             }
+            JsonRpcMessage::Notification(sent)
+                if matches!(
+                    sent.notification,
+                    ServerNotification::SubscriptionsAcknowledgedNotification(_)
+                ) && self.is_greeting_repeated() => {}
             JsonRpcMessage::Notification(_) | JsonRpcMessage::Request(_) => {
                 self.outbox.room().await;
                 self.send_small(&message);

@@ -6,9 +6,11 @@
 mod changes;
 mod client;
 mod handler;
+mod handover;
 mod refusal;
 mod short_cut;
 mod stdio;
 mod tool_call;
 
+pub use handover::Handover;
 pub use stdio::serve_stdio;

@@ -1,6 +1,7 @@
 //! MCP on a pair of byte streams, one message a line.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 
 use openclaw_core::{Caller, Host};
@@ -15,23 +16,29 @@ use tokio_util::sync::CancellationToken;
 
 use super::client::Client;
 use super::handler::Handler;
+use super::handover::{Handover, Openers};
 use super::refusal::{decode, id_from_end, id_from_start, too_large};
 use super::short_cut::PlainCall;
 use super::tool_call::progress_report;
 
 /// Serves one client until its input has ended and every request is answered, or until its output
-/// breaks. That, or dropping the future, cancels its calls.
+/// breaks. That, or dropping the future, cancels its calls. A session begins from `resumed`, and when the
+/// host is `leaving` it answers what it has begun and returns what the next host needs.
 pub async fn serve_stdio(
     host: Host,
     caller: Caller,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
-) {
+    resumed: Handover,
+    leaving: &CancellationToken,
+) -> Option<Handover> {
     let client = Arc::new(Client::new());
     let input_ended = CancellationToken::new();
     let handler = Handler::new(host.clone(), caller.clone(), &input_ended);
     let (to_rmcp, messages) = mpsc::channel(1);
-    let session = Session { client: client.clone(), callee: Arc::new((host, caller)), to_rmcp };
+    let callee = Arc::new((host, caller));
+    let mut session = Session { client: client.clone(), callee, to_rmcp, openers: Openers::default() };
+    let mut handover = None;
     let protocol = async {
         match handler.serve(RmcpSide { client: client.clone(), messages }).await {
             Ok(service) => drop(service.waiting().await),
@@ -39,7 +46,7 @@ pub async fn serve_stdio(
         }
     };
     let requests = async {
-        session.read(input).await;
+        handover = session.read(input, resumed, leaving).await;
         input_ended.cancel();
         client.all_answered().await;
     };
@@ -59,20 +66,39 @@ pub async fn serve_stdio(
         _ = client.outbox.pump(output) => {}
         () = serve => {}
     }
+    handover
 }
 
 struct Session {
     client: Arc<Client>,
     callee: Arc<(Host, Caller)>,
     to_rmcp: mpsc::Sender<ClientJsonRpcMessage>,
+    openers: Openers,
 }
 
 impl Session {
     /// A failed read is the end of the input.
-    async fn read(&self, input: impl AsyncRead + Unpin) {
+    async fn read(
+        &mut self,
+        input: impl AsyncRead + Unpin,
+        resumed: Handover,
+        leaving: &CancellationToken,
+    ) -> Option<Handover> {
+        for opener in resumed.openers {
+            if matches!(opener, JsonRpcMessage::Request(_)) {
+                self.client.skip_next_greeting();
+            }
+            self.forward(opener, 0).await;
+        }
         // The last line counts even without its newline.
-        let mut frames = FrameReader::new(input.chain(&b"\n"[..]), MAX_FRAME_BYTES);
-        while let Ok(Some(frame)) = frames.next().await {
+        let input = resumed.unread.as_slice().chain(input).chain(&b"\n"[..]);
+        let (mut frames, mut leaving) = (FrameReader::new(input, MAX_FRAME_BYTES), pin!(leaving.cancelled()));
+        loop {
+            let frame = tokio::select! {
+                biased;
+                frame = frames.next() => frame.ok()??,
+                () = &mut leaving => break,
+            };
             match frame {
                 Frame::Line(line) => {
                     self.receive(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()).await;
@@ -86,9 +112,12 @@ impl Session {
                 }
             }
         }
+        // The next host answers these.
+        self.openers.subscriptions().for_each(|id| self.client.cancel(id));
+        Some(std::mem::take(&mut self.openers).hand_over(frames.into_unread()))
     }
 
-    async fn receive(&self, frame: &[u8]) {
+    async fn receive(&mut self, frame: &[u8]) {
         if frame.is_empty() {
             return;
         }
@@ -117,7 +146,7 @@ impl Session {
         task.abort_handle()
     }
 
-    async fn forward(&self, message: ClientJsonRpcMessage, bytes: usize) {
+    async fn forward(&mut self, message: ClientJsonRpcMessage, bytes: usize) {
         let wanted = match &message {
             JsonRpcMessage::Request(request) => self.client.admit(request.id.clone(), bytes, || None).await,
             JsonRpcMessage::Notification(sent) => {
@@ -130,6 +159,7 @@ impl Session {
             JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => false,
         };
         if wanted {
+            self.openers.note(&message);
             // If rmcp has stopped, the session is ending with it.
             let _ = self.to_rmcp.send(message).await;
         }

@@ -70,7 +70,8 @@ impl Census {
         self.processes = present
             .iter()
             .filter_map(|(&pid, &inode)| {
-                let parent = settled(pid).map(|old| old.parent).or_else(|| Some(procfs::stat(pid)?.parent))?;
+                let parent =
+                    settled(pid).map(|old| old.parent).or_else(|| Some(procfs::stat(pid)?.parent))?;
                 Some((pid, Process { inode, parent }))
             })
             .collect();
@@ -141,7 +142,8 @@ impl Meter {
     /// Updates the usage, and returns the members that still exist.
     fn measure(&mut self, members: Vec<i32>) -> Vec<i32> {
         let members: Vec<_> = members.into_iter().filter_map(|pid| Some((pid, procfs::stat(pid)?))).collect();
-        let mut cpu = procfs::stat(self.keeper).map_or(Duration::ZERO, |stat| TICK * stat.reaped_ticks as u32);
+        let mut cpu =
+            procfs::stat(self.keeper).map_or(Duration::ZERO, |stat| TICK * stat.reaped_ticks as u32);
         let mut total = Memory::default();
         let mut memfds = HashMap::new();
         for (pid, stat) in &members {
