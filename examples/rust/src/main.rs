@@ -2,7 +2,7 @@
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, Unit, Zoned};
+use jiff::{Span, Timestamp, Unit, ZonedDateTime};
 use openclaw_sdk::{Context, Error, Host, Plugin, Result, Tool};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -85,13 +85,13 @@ fn zone(name: &str) -> Result<TimeZone> {
 }
 
 /// A time that names no zone or offset is in `home`.
-fn moment(text: Option<String>, home: &TimeZone) -> Result<Zoned> {
+fn moment(text: Option<String>, home: &TimeZone) -> Result<ZonedDateTime> {
     Ok(match text {
-        None => Timestamp::from_second(Timestamp::now().as_second())?.to_zoned(home.clone()),
+        None => Timestamp::from_second(Timestamp::now().as_second())?.to_zoned_datetime(home.clone()),
         Some(text) if text.contains('[') => text.parse()?,
         Some(text) => match text.parse::<Timestamp>() {
-            Ok(instant) => instant.to_zoned(home.clone()),
-            Err(_) => text.parse::<DateTime>()?.to_zoned(home.clone())?,
+            Ok(instant) => instant.to_zoned_datetime(home.clone()),
+            Err(_) => text.parse::<DateTime>()?.to_zoned_datetime(home.clone())?,
         },
     })
 }
