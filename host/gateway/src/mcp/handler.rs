@@ -3,11 +3,11 @@
 use std::pin::pin;
 use std::sync::{Arc, Once};
 
-use openclaw_core::{Caller, Host, OfferedTool, ToolCall};
+use openclaw_core::{Caller, Host, ToolCall};
 use openclaw_protocol::{ProgressSink, ToolResult, to_json};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -81,7 +81,9 @@ impl ServerHandler for Handler {
             return Err(ErrorData::invalid_params("the list has one page; leave `cursor` out", None));
         }
         let tools = context.ct.run_until_cancelled(self.list.give()).await.ok_or_else(cancelled)?;
-        let mut result = ListToolsResult::with_all_items(tools.iter().filter_map(typed_tool).collect());
+        let tools =
+            serde_json::from_value(json!(tools)).expect("core offers only tools that are valid in MCP");
+        let mut result = ListToolsResult::with_all_items(tools);
         result.meta = era(&context).result_meta().cloned();
         Ok(result)
     }
@@ -134,15 +136,6 @@ fn era(context: &RequestContext<RoleServer>) -> Era {
 /// rmcp wants an answer to a cancelled request, and does not send it.
 fn cancelled() -> ErrorData {
     ErrorData::internal_error("the request was cancelled", None)
-}
-
-/// Clients refuse a whole list over one annotation of the wrong type, so such annotations are left out.
-fn typed_tool(tool: &OfferedTool) -> Option<Tool> {
-    serde_json::from_value(json!(tool)).ok().or_else(|| {
-        let mut json = json!(tool);
-        json["annotations"].take();
-        serde_json::from_value(json).ok()
-    })
 }
 
 fn typed_result(result: &ToolResult) -> CallToolResult {

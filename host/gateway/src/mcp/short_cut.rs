@@ -5,7 +5,9 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::AssertUnwindSafe;
 
+use futures_util::FutureExt;
 use openclaw_core::{Caller, Host, ToolCall};
 use openclaw_protocol::{Json, ProgressSink, RawValue, ToolResult};
 use rmcp::ErrorData;
@@ -84,7 +86,10 @@ impl PlainCall {
     /// Dropping the future cancels the call.
     pub async fn run(self, host: &Host, caller: &Caller, on_progress: Option<ProgressSink>) -> Answer {
         let call = ToolCall { name: &self.name, arguments: &self.arguments, caller, on_progress };
-        Answer::new(self.id, self.era, call_tool(host, call).await)
+        // As in rmcp, a panic must not leave the client waiting.
+        let outcome = AssertUnwindSafe(call_tool(host, call)).catch_unwind().await;
+        let panicked = |_| Err(ErrorData::internal_error("request handler panicked", None));
+        Answer::new(self.id, self.era, outcome.unwrap_or_else(panicked))
     }
 }
 
