@@ -2,9 +2,9 @@ const { Code, ProtocolError, toWire } = require("./errors.cjs");
 const { Link } = require("./link.cjs");
 const { installLoader } = require("./modules/loader.cjs");
 const { Registry } = require("./registry.cjs");
-const { createLogger, createStore } = require("./services.cjs");
+const { createLogger, createMetrics, createStore } = require("./services.cjs");
 
-/** @import { Json, Logger, RegisteredPlugin, Store } from "../types/index.js" */
+/** @import { Json, Logger, Metrics, RegisteredPlugin, Store } from "../types/index.js" */
 
 /**
  * @typedef {object} Runtime What a dialect is given.
@@ -14,6 +14,7 @@ const { createLogger, createStore } = require("./services.cjs");
  * @property {Registry} registry
  * @property {Logger} logger
  * @property {Store} store
+ * @property {Metrics} metrics
  *
  * @typedef {object} Stages What a dialect gives back.
  * @property {(config: Json) => unknown} configure
@@ -28,7 +29,10 @@ const { createLogger, createStore } = require("./services.cjs");
 const PROTOCOL_VERSION = 1;
 
 /** @type {Map<string, () => Dialect>} Loaded on demand: a plugin pays only for its own. */
-const DIALECTS = new Map([["openclaw", () => require("../dialects/openclaw/index.cjs")]]);
+const DIALECTS = new Map([
+  ["openclaw", () => require("../dialects/openclaw/index.cjs")],
+  ["hook", () => require("../dialects/hook/index.cjs")],
+]);
 
 /** Serves the host's requests with one plugin. */
 class Lifecycle {
@@ -45,6 +49,7 @@ class Lifecycle {
       ping: () => null,
       "tools/call": (params, call) => this.#registry.find("tools", params.name)(params, call),
       "hooks/call": (params, call) => this.#registry.find("hooks", params.handler)(params, call),
+      "http/request": (params, call) => this.#registry.find("routes", params.route)(params, call),
     },
     this.#registry.announce,
   );
@@ -74,6 +79,7 @@ class Lifecycle {
       registry: this.#registry,
       logger: createLogger(this.link),
       store: createStore(this.link),
+      metrics: createMetrics(this.link),
     });
     return { protocolVersion: PROTOCOL_VERSION };
   }

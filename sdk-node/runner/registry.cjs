@@ -3,12 +3,12 @@ const { Code, ProtocolError } = require("./errors.cjs");
 /** @import { Call } from "./call.cjs" */
 /** @import { HookOptions, Json } from "../types/index.js" */
 /** @typedef {(params: Json, call: Call) => unknown} Run Gets the params of the host's request. */
-/** @typedef {Map<string, {declaration: object, run: Run}>} Table */
+/** @typedef {Map<string, {declaration: unknown, run?: Run}>} Table */
 
 /** What the plugin offers, in the protocol's terms. Each `add` returns its own undo. */
 class Registry {
-  /** @type {{tools: Table, hooks: Table}} */
-  #tables = { tools: new Map(), hooks: new Map() };
+  /** @type {Record<"tools" | "hooks" | "routes" | "background", Table>} */
+  #tables = { tools: new Map(), hooks: new Map(), routes: new Map(), background: new Map() };
   /** @type {Map<string, number>} */
   #hooksPerEvent = new Map();
   #changed = false;
@@ -32,10 +32,24 @@ class Registry {
     return this.#add(this.#tables.hooks, id, { id, ...declaration }, run);
   }
 
-  /** @param {"tools" | "hooks"} kind @param {string} key */
+  /** Replaces the plugin's own route of that path. @param {{path: string, match: string, auth: string}} declaration @param {Run} run */
+  addRoute(declaration, run) {
+    const id = `${declaration.match} ${declaration.path}`;
+    return this.#add(this.#tables.routes, id, { id, ...declaration }, run);
+  }
+
+  /** @param {string} name */
+  addBackground(name) {
+    if (this.#tables.background.has(name)) {
+      throw new Error(`the service "${name}" is already registered`);
+    }
+    return this.#add(this.#tables.background, name, name);
+  }
+
+  /** @param {"tools" | "hooks" | "routes"} kind @param {string} key */
   find(kind, key) {
     const entry = this.#tables[kind].get(key);
-    if (!entry)
+    if (!entry?.run)
       throw new ProtocolError(Code.notFound, `"${key}" is not among the plugin's ${kind}`);
     return entry.run;
   }
@@ -62,7 +76,7 @@ class Registry {
     if (this.#changed) this.#listener?.(this.take());
   };
 
-  /** @param {Table} table @param {string} key @param {object} declaration @param {Run} run */
+  /** @param {Table} table @param {string} key @param {unknown} declaration @param {Run} [run] */
   #add(table, key, declaration, run) {
     // Copied now, so that a schema that JSON cannot hold fails at the line that registers it.
     const entry = { declaration: JSON.parse(JSON.stringify(declaration)), run };

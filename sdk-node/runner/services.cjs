@@ -3,7 +3,7 @@
 const { format } = require("node:util");
 
 /** @import { Link } from "./link.cjs" */
-/** @import { Logger, Store } from "../types/index.js" */
+/** @import { Logger, Metrics, Store } from "../types/index.js" */
 
 const MAX_LOG_CHARACTERS = 1024 * 1024;
 
@@ -32,4 +32,16 @@ function createStore(link) {
   };
 }
 
-module.exports = { createLogger, createStore };
+/** @param {Link} link @returns {Metrics} */
+function createMetrics(link) {
+  return {
+    record(name, value) {
+      if (typeof name !== "string" || !Number.isFinite(value)) {
+        throw new TypeError("metrics.record takes a name and a finite number");
+      }
+      link.notify("metrics/record", { name, value });
+    },
+  };
+}
+
+module.exports = { createLogger, createMetrics, createStore };

@@ -90,19 +90,25 @@ class Plugin {
     return this.request("tools/call", { name, arguments: args, ...extra });
   }
 
+  /** Calls the first handler of `spelling`, or of the family that `extra.handler` names. */
+  emit(event, payload, { spelling = event, ...extra } = {}) {
+    const params = { handler: `${spelling}#1`, event, spelling, payload, context: {} };
+    return this.request("hooks/call", { ...params, ...extra });
+  }
+
   stop() {
     this.#child.stdio[3].end();
     return this.exited;
   }
 }
 
-async function startFolder(t, root, main, flags = ["--expose-internals"]) {
+async function startFolder(t, root, main, flags = ["--expose-internals"], entry = {}) {
   const plugin = new Plugin(t, root, flags);
   const compiled = main.endsWith("ts") ? compile(t, root) : undefined;
   await plugin.request("initialize", {
     protocolVersions: [1],
     plugin: { id: "probe", version: "1.2.3", root, dataDir: root },
-    entry: { dialect: "openclaw", main: path.join(root, main), compiled },
+    entry: { dialect: "openclaw", main: path.join(root, main), compiled, ...entry },
   });
   plugin.registrations = await plugin.request("configure", { config: {} });
   await plugin.request("activate", { plugins: [{ id: "probe" }] });
@@ -119,4 +125,10 @@ function startWith(t, register) {
   return start(t, { "index.cjs": `module.exports = ${register}` });
 }
 
-module.exports = { start, startFolder, startWith };
+/** Starts this source as the handler of a HOOK.md folder. */
+function startHook(t, source, entry) {
+  const root = folder(t, { "handler.js": source });
+  return startFolder(t, root, "handler.js", undefined, { dialect: "hook", ...entry });
+}
+
+module.exports = { start, startFolder, startHook, startWith };

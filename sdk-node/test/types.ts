@@ -37,5 +37,18 @@ definePluginEntry<{ limit: number }>({
       },
     });
     api.registerTool({ name: "schemaless", execute: (params) => params.anything });
+
+    api.on("tool.before_call", (event) => {
+      event.toolName satisfies string;
+      return event.params.path ? { block: true } : {};
+    });
+    api.on("message_sending", async ({ text, peer }) => ({ cancel: text.includes(peer) }));
+    api.on("webhook.github", (event, { state }) => Object.assign(state, event));
+    // @ts-expect-error: it is misspelt
+    api.on("before_tool_cal", () => {});
+    // @ts-expect-error: a tool call is blocked, not cancelled
+    api.on("before_tool_call", () => ({ cancel: true }));
+    api.registerHook({ hookName: "after_tool_call", handler: (event) => event.durationMs });
+    api.registerHook(["command", "gateway:startup"], (event) => event.timestamp satisfies Date);
   },
 });

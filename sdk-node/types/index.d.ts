@@ -1,5 +1,10 @@
+/// <reference types="node" />
+
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { EventName, HookHandler, InternalEvent, InternalName } from "./events.js";
 import type { FromSchema, Json, Schema } from "./schema.js";
 
+export type * from "./events.js";
 export type { FromSchema, Json, Schema };
 
 /** Gives a plugin's entry its type. Export the result as the default. */
@@ -38,13 +43,31 @@ export interface PluginApi<Config = Record<string, Json>> {
   readonly registry: readonly RegisteredPlugin[];
   readonly logger: Logger;
   readonly store: Store;
+  readonly metrics: Metrics;
 
   /** Offers a tool, now or at any later time. */
   registerTool<const S extends Schema = Schema>(tool: Tool<S>, options?: ToolOptions): Undo;
   registerTool<const S extends Schema>(tool: UpstreamTool<S>, options?: ToolOptions): Undo;
 
   /** Handles an event. Return nothing to have no opinion. */
-  on(event: string, handler: HookHandler, options?: HookOptions): Undo;
+  on<Name extends EventName>(event: Name, handler: HookHandler<Name>, options?: HookOptions): Undo;
+
+  /** The same as `on`. */
+  registerHook<Name extends EventName>(
+    hook: { hookName: Name; handler: HookHandler<Name> } & HookOptions,
+    options?: HookOptions,
+  ): Undo;
+  /** Handles upstream OpenClaw's internal events. */
+  registerHook(
+    events: InternalName | readonly InternalName[],
+    handler: (event: InternalEvent) => unknown,
+    options?: HookOptions & { name?: string; description?: string },
+  ): Undo;
+
+  /** Serves a path on the host's HTTP port. */
+  registerHttpRoute(route: HttpRoute): Undo;
+  /** Runs work from activation to deactivation. */
+  registerService(service: Service): Undo;
 }
 
 export interface RegisteredPlugin {
@@ -118,7 +141,34 @@ export interface ToolOptions {
   names?: readonly string[];
 }
 
-export type HookHandler = (payload: Record<string, Json>, context: Record<string, Json>) => unknown;
+export interface Metrics {
+  record(name: string, value: number): void;
+}
+
+export interface HttpRoute {
+  path: string;
+  /** `exact` by default. */
+  match?: "exact" | "prefix";
+  /** With `gateway`, the default, the host checks its token. With `plugin` it checks nothing. */
+  auth?: "gateway" | "plugin";
+  /** The response is sent once it has ended. Return `false` for a 404. */
+  handler(req: IncomingMessage, res: ServerResponse): unknown;
+}
+
+export interface Service {
+  id: string;
+  /** Starts the work and returns: activation waits for it. */
+  start(context: ServiceContext): unknown;
+  stop?(context: ServiceContext): unknown;
+}
+
+export interface ServiceContext {
+  /** Upstream's is the whole host's config, which plugins do not get here: it is empty. */
+  config: Record<string, Json>;
+  /** The plugin's `dataDir`. */
+  stateDir: string;
+  logger: Logger;
+}
 
 export interface HookOptions {
   /** Higher runs first; 0 by default. */
@@ -127,4 +177,6 @@ export interface HookOptions {
   observer?: boolean;
   /** Replaces the event's deadline. */
   timeoutMs?: number;
+  /** The handler hears the calls of these tools only. */
+  matcher?: string | readonly string[];
 }

@@ -2,6 +2,7 @@
 
 const { Code, ProtocolError } = require("../../runner/errors.cjs");
 const { createApi } = require("./api.cjs");
+const { Background } = require("./background.cjs");
 
 /** @import { Dialect } from "../../runner/lifecycle.cjs" */
 /** @import { Json, PluginApi, PluginEntry } from "../../types/index.js" */
@@ -14,6 +15,7 @@ const modules = {
   "openclaw/plugin-sdk": SDK,
   "openclaw/plugin-sdk/core": SDK,
   "openclaw/plugin-sdk/plugin-entry": SDK,
+  "openclaw/hooks": require.resolve("../hook/sdk.cjs"),
 };
 
 /**
@@ -43,16 +45,21 @@ async function load(runtime) {
   let api;
   /** @type {PluginApi["registry"][number][]} Filled in place, for those who copy `api`. */
   const plugins = [];
+  const background = new Background(runtime);
   return {
     configure(config) {
-      api = createApi(runtime, { name: entry.name, config, plugins });
+      api = createApi(runtime, { name: entry.name, config, plugins, background });
       return entry.register?.(api);
     },
-    activate(registered) {
+    async activate(registered) {
       plugins.push(...registered);
-      return entry.activate?.(api);
+      await entry.activate?.(api);
+      await background.start();
     },
-    deactivate: () => entry.deactivate?.(api),
+    async deactivate() {
+      await background.stop();
+      await entry.deactivate?.(api);
+    },
   };
 }
 

@@ -1,0 +1,3 @@
+// `openclaw/hooks` holds only types, and must still resolve.
+
+module.exports = {};
