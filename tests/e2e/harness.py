@@ -102,7 +102,11 @@ class Claw:
         self.folder = folder
         self.state = folder / "state"
         self.state.mkdir()
-        self.env = {**os.environ, "OPENCLAW_STATE_DIR": str(self.state), "XDG_CACHE_HOME": str(cache)}
+        self.env = {
+            **os.environ,
+            "OPENCLAW_STATE_DIR": str(self.state),
+            "XDG_CACHE_HOME": str(cache),
+        }
         # Node takes 55 ms to read these at each start, and no test leaves this machine.
         self.env.pop("NODE_EXTRA_CA_CERTS", None)
         self.processes = []
@@ -125,7 +129,9 @@ class Claw:
 
     def call(self, tool, /, code=0, **arguments):
         """MCP's tool result, through the command line."""
-        return self.json("tools", "call", tool, "--args", "-", input=json.dumps(arguments), code=code)
+        return self.json(
+            "tools", "call", tool, "--args", "-", input=json.dumps(arguments), code=code
+        )
 
     def plugin(self, id):
         return next(plugin for plugin in self.json("plugins", "list") if plugin["id"] == id)
@@ -147,7 +153,9 @@ class Claw:
     def add(self, id, files, **manifest):
         """A plugin copied in by hand; keywords are fields of its openclaw_plugin.yaml."""
         manifest = {"name": id, "version": "1.0.0", **manifest}
-        staged = write_files(self.folder / "staged" / id, {"openclaw_plugin.yaml": manifest, **files})
+        staged = write_files(
+            self.folder / "staged" / id, {"openclaw_plugin.yaml": manifest, **files}
+        )
         (self.state / "plugins").mkdir(exist_ok=True)
         return staged.rename(self.state / "plugins" / id)
 

@@ -1,8 +1,10 @@
 //! Checks JSON against a tool's schema, in words that name the field.
 
+mod metering;
+
 use std::sync::OnceLock;
 
-use jsonschema::json::JsonText;
+use jsonschema::json::{JsonText, JsonTextNode};
 use jsonschema::{PatternOptions, Validator};
 use openclaw_protocol::RawValue;
 use serde_json::{Value, json};
@@ -62,9 +64,12 @@ impl Schema {
         let compile = || {
             let patterns = PatternOptions::fancy_regex().backtrack_limit(BACKTRACK_LIMIT);
             let options = jsonschema::options_for::<JsonText>().offline().with_pattern_options(patterns);
-            options.build(&self.json).map_err(|error| match error.instance_path().as_str() {
-                "" => format!("is not valid JSON Schema: {error}"),
-                place => format!("is not valid JSON Schema at {place}: {error}"),
+            let options = options.with_keyword(metering::KEYWORD, |_, _, _| Ok(Box::new(metering::Step)));
+            options.build(&metering::metered(&self.json)?).map_err(|error| {
+                match error.instance_path().as_str() {
+                    "" => format!("is not valid JSON Schema: {error}"),
+                    place => format!("is not valid JSON Schema at {place}: {error}"),
+                }
             })
         };
         self.validator.get_or_init(compile).as_ref().map_err(String::clone)
@@ -75,19 +80,24 @@ impl Schema {
         let document = JsonText::parse(value.get().as_bytes()).map_err(|error| {
             Mismatch::Value(format!("{error} (JSON must nest less than 128 deep and hold whole characters)"))
         })?;
-        if validator.is_valid(document.root()) {
-            return Ok(());
-        }
-        let faults = validator.iter_errors(document.root()).take(MOST_FAULTS).map(|error| {
-            let is_short = error.instance().to_string().len() <= LONGEST_SHOWN_VALUE;
-            let mut fault =
-                if is_short { error.to_string() } else { error.masked_with("the value").to_string() };
-            fault.truncate(fault.floor_char_boundary(LONGEST_FAULT));
-            match error.instance_path().as_str().strip_prefix('/') {
-                Some(field) => format!("`{}`: {fault}", field.replace('/', ".")),
-                None => fault,
-            }
-        });
-        Err(Mismatch::Value(faults.collect::<Vec<_>>().join("; ")))
+        let check = || {
+            if validator.is_valid(document.root()) { None } else { Some(faults(validator, document.root())) }
+        };
+        let checked = metering::within_budget(value.get().len(), check);
+        let faults = checked.ok_or_else(|| Mismatch::Schema("takes too many steps to check".to_owned()))?;
+        faults.map_or(Ok(()), |faults| Err(Mismatch::Value(faults)))
     }
+}
+
+fn faults(validator: &Validator<JsonText>, value: JsonTextNode<'_>) -> String {
+    let faults = validator.iter_errors(value).take(MOST_FAULTS).map(|error| {
+        let is_short = error.instance().to_string().len() <= LONGEST_SHOWN_VALUE;
+        let mut fault = if is_short { error.to_string() } else { error.masked_with("the value").to_string() };
+        fault.truncate(fault.floor_char_boundary(LONGEST_FAULT));
+        match error.instance_path().as_str().strip_prefix('/') {
+            Some(field) => format!("`{}`: {fault}", field.replace('/', ".")),
+            None => fault,
+        }
+    });
+    faults.collect::<Vec<_>>().join("; ")
 }
