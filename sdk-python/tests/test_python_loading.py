@@ -117,7 +117,7 @@ def test_manifest_handlers_are_registered_once_and_reach_the_plugin(project):
         """,
         "src/shop/hooks.py": """
             async def seen(ctx):
-                return [ctx.event, ctx.payload, ctx.context, ctx.timestamp > 1e9]
+                return {"seen": [ctx.event, ctx.payload, ctx.context, ctx.timestamp > 1e9]}
         """,
     }
     tools = [
@@ -138,7 +138,7 @@ def test_manifest_handlers_are_registered_once_and_reach_the_plugin(project):
     assert host.call("owner") == "conformance"
     assert host.hooks["message.sent"]["priority"] == 3
     seen = host.result(host.emit("message.sent", {"a": 1}, {"b": 2}))
-    assert seen == ["message.sent", {"a": 1}, {"b": 2}, True]
+    assert seen["seen"] == ["message.sent", {"a": 1}, {"b": 2}, True]
 
 
 def test_two_tools_cannot_share_a_name(project):

@@ -1,17 +1,31 @@
 """Write plugins for the openclaw plugin host."""
 
 from openclaw.errors import ErrorCode, PluginError
-from openclaw.plugins import HookContext, PluginBase, hook
+from openclaw.plugins import (
+    EventName,
+    HookContext,
+    PluginBase,
+    Request,
+    Response,
+    hook,
+    route,
+    service,
+)
 from openclaw.tools import ToolBase, ToolContext, ToolParameter, tool
 
 __all__ = [
     "ErrorCode",
+    "EventName",
     "HookContext",
     "PluginBase",
     "PluginError",
+    "Request",
+    "Response",
     "ToolBase",
     "ToolContext",
     "ToolParameter",
     "hook",
+    "route",
+    "service",
     "tool",
 ]

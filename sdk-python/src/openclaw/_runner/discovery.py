@@ -49,7 +49,7 @@ class Project:
                 for file in _files(folder, name)
             ]
         unread = {name: _read(path) for name, path in found}
-        pattern = r"PluginBase|^\s*@(openclaw\.)?(tool|hook)\b"
+        pattern = r"PluginBase|^\s*@(openclaw\.)?(tool|hook|route|service)\b"
         while matches := [name for name, text in unread.items() if re.search(pattern, text, re.M)]:
             for name in matches:
                 del unread[name]

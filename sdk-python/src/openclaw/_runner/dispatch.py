@@ -27,6 +27,22 @@ def deferred(function: Callable[..., Any]) -> Callable[..., Any]:
     return function if inspect.iscoroutinefunction(function) else partial(Blocking, function)
 
 
+def chained(function: Callable[..., Any]) -> Callable[[Any, Callable[[Any], Any]], Any]:
+    """As `deferred`, for a function of one argument whose result then goes through `finish`."""
+
+    async def on_loop(argument: Any, finish: Callable[[Any], Any]) -> Any:
+        return finish(await function(argument))
+
+    async def finish_later(work: Awaitable[Any], finish: Callable[[Any], Any]) -> Any:
+        return finish(await work)
+
+    def in_thread(argument: Any, finish: Callable[[Any], Any]) -> Any:
+        result = function(argument)
+        return finish_later(result, finish) if type(result) is CoroutineType else finish(result)
+
+    return on_loop if inspect.iscoroutinefunction(function) else partial(Blocking, in_thread)
+
+
 class Dispatcher:
     def __init__(self, link: Link, methods: Mapping[str, Method]) -> None:
         self._link = link

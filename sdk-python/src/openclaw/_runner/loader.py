@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from openclaw._runner.discovery import Project
+from openclaw._runner.hook_calls import serve_hook
 from openclaw._runner.link import Json, Link
 from openclaw._runner.registrations import Registrations
+from openclaw._runner.route_calls import serve_route
 from openclaw._runner.wire import describe
 from openclaw.errors import PluginError
 from openclaw.plugins import PluginBase
-from openclaw.plugins.hooks import HOOK_MARK
+from openclaw.plugins._marks import HOOK_MARK, ROUTE_MARK, SERVICE_MARK
 from openclaw.tools._binding import bind_tool
 from openclaw.tools.decorator import TOOL_MARK
 
@@ -24,6 +26,10 @@ def load_plugin(info: Json, entry: Json, link: Link, registrations: Registration
     sys.path[1:1] = paths
     try:
         project = Project(info["root"], paths)
+        if entry.get("dialect") == "hook":
+            plugin = PluginBase._create(info, link, registrations)
+            _register_file_hook(plugin, project, entry, registrations)
+            return plugin
         cls = _import_plugin(project, entry)
         plugin = (cls or PluginBase)._create(info, link, registrations)
         _register(plugin, project, entry, registrations)
@@ -90,16 +96,35 @@ def _register(
         named_hooks.append((function, item["event"]))
         marks = getattr(function, HOOK_MARK, ())
         options = next((dict(mark) for mark in marks if mark["event"] == item["event"]), {})
-        options |= {
-            k: item[k] for k in ("event", "priority", "observer") if item.get(k) is not None
-        }
-        registrations.add_hook(plugin, function, options)
+        handle = serve_hook(plugin, function, in_file=False)
+        registrations.add_hook(options | _hook_options(item), handle)
     for function in dict.fromkeys(_functions(plugin, project)):
         if hasattr(function, TOOL_MARK) and function not in named_tools:
             plugin.register_tool(function)
         for options in getattr(function, HOOK_MARK, ()):
             if (function, options["event"]) not in named_hooks:
-                registrations.add_hook(plugin, function, options)
+                registrations.add_hook(options, serve_hook(plugin, function, in_file=False))
+        for options in getattr(function, ROUTE_MARK, ()):
+            registrations.add_route(options, serve_route(plugin, function))
+        if hasattr(function, SERVICE_MARK):
+            registrations.background.functions.append(function)
+
+
+def _register_file_hook(
+    plugin: PluginBase, project: Project, entry: Json, registrations: Registrations
+) -> None:
+    name = entry.get("export") or "handler"
+    function = getattr(project.import_module(entry["main"]), name, None)
+    if not callable(function):
+        raise PluginError(
+            f"{entry['main']} has no function {name!r}", hint=f"Add `async def {name}(ctx): …`."
+        )
+    for item in entry["hooks"]:
+        registrations.add_hook(_hook_options(item), serve_hook(plugin, function, in_file=True))
+
+
+def _hook_options(item: Json) -> Json:
+    return {k: item[k] for k in ("event", "priority", "observer") if item.get(k) is not None}
 
 
 def _functions(plugin: PluginBase, project: Project) -> Iterator[Callable[..., Any]]:
@@ -116,7 +141,8 @@ def _is_marked(value: object) -> bool:
     if isinstance(value, staticmethod | classmethod) and _is_marked(value.__func__):
         return True
     # Looked up statically, because proxies and mocks claim to have every attribute.
-    return any(inspect.getattr_static(value, mark, None) for mark in (TOOL_MARK, HOOK_MARK))
+    marks = (TOOL_MARK, HOOK_MARK, ROUTE_MARK, SERVICE_MARK)
+    return any(inspect.getattr_static(value, mark, None) for mark in marks)
 
 
 def _explain(error: BaseException, root: str) -> PluginError:

@@ -1,17 +1,13 @@
-"""The plugin's current tools and hook handlers."""
+"""The plugin's current tools, hook handlers, routes and services."""
 
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from openclaw._runner.dispatch import deferred
+from openclaw._runner.background import Background
+from openclaw._runner.dispatch import Method
 from openclaw._runner.link import Json, Link
 from openclaw.errors import ErrorCode, PluginError
-from openclaw.plugins.hooks import HookContext
 from openclaw.tools._binding import BoundTool
-
-if TYPE_CHECKING:
-    from openclaw.plugins import PluginBase
 
 
 class Registrations:
@@ -21,8 +17,9 @@ class Registrations:
         self._link = link
         self._lock = threading.RLock()
         self._tools: dict[str, BoundTool] = {}
-        self._hooks: list[Json] = []
-        self._handlers: dict[str, Callable[[Json], Any]] = {}
+        self._hooks: dict[str, tuple[Json, Method]] = {}
+        self._routes: dict[str, tuple[Json, Method]] = {}
+        self.background = Background()
         self._announcing = False
         self._unannounced = False
 
@@ -43,18 +40,23 @@ class Registrations:
             self._changed()
             return True
 
-    def add_hook(self, plugin: "PluginBase", function: Callable[..., Any], options: Json) -> None:
-        start = deferred(function)
-
-        def handle(params: Json) -> Any:
-            return start(
-                HookContext(params["event"], params.get("payload"), params.get("context"), plugin)
-            )
-
+    def add_hook(self, options: Json, handle: Method) -> None:
+        event = options["event"]
         with self._lock:
-            hook_id = str(len(self._hooks) + 1)
-            self._hooks.append({"id": hook_id, **options})
-            self._handlers[hook_id] = handle
+            count = 1 + sum(other["event"] == event for other, _ in self._hooks.values())
+            hook_id = f"{event}#{count}"
+            self._hooks[hook_id] = {"id": hook_id, **options}, handle
+            self._changed()
+
+    def add_route(self, options: Json, handle: Method) -> None:
+        route_id = f"{options['match']} {options['path']}"
+        with self._lock:
+            if route_id in self._routes:
+                raise PluginError(
+                    f"Two routes serve {options['path']}",
+                    hint="Keep one, and let it look at `request.method`.",
+                )
+            self._routes[route_id] = {"id": route_id, **options}, handle
             self._changed()
 
     def call_tool(self, params: Json) -> Any:
@@ -64,17 +66,21 @@ class Registrations:
         return tool.start(params.get("arguments") or {})
 
     def call_hook(self, params: Json) -> Any:
-        handle = self._handlers.get(params["handler"])
-        if handle is None:
-            raise PluginError(f"No hook has the id {params['handler']!r}", code=ErrorCode.NOT_FOUND)
-        return handle(params)
+        return _find("hook", self._hooks, params["handler"])(params)
+
+    def call_route(self, params: Json) -> Any:
+        return _find("route", self._routes, params["route"])(params)
 
     def snapshot(self) -> Json:
         """The whole set, which the caller is to send to the host."""
         with self._lock:
             self._unannounced = False
-            tools = [tool.registration for tool in self._tools.values()]
-            return {"tools": tools, "hooks": list(self._hooks)}
+            return {
+                "tools": [tool.registration for tool in self._tools.values()],
+                "hooks": [declaration for declaration, _ in self._hooks.values()],
+                "routes": [declaration for declaration, _ in self._routes.values()],
+                "background": [function.__name__ for function in self.background.functions],
+            }
 
     def announce_changes(self) -> None:
         """From now on, tell the host of whatever differs from the last snapshot."""
@@ -87,3 +93,9 @@ class Registrations:
         self._unannounced = True
         if self._announcing:
             self._link.notify("registrations/changed", self.snapshot())
+
+
+def _find(kind: str, table: dict[str, tuple[Json, Method]], key: str) -> Method:
+    if key not in table:
+        raise PluginError(f"No {kind} has the id {key!r}", code=ErrorCode.NOT_FOUND)
+    return table[key][1]

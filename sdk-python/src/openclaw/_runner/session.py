@@ -26,10 +26,11 @@ class Session:
             "initialize": self._initialize,
             "configure": self._configure,
             "activate": self._activate,
-            "deactivate": lambda _: self._run_stage("on_deactivate"),
+            "deactivate": self._deactivate,
             "ping": lambda _: {},
             "tools/call": self._registrations.call_tool,
             "hooks/call": self._registrations.call_hook,
+            "http/request": self._registrations.call_route,
         }
 
     async def unload(self) -> None:
@@ -65,6 +66,11 @@ class Session:
     async def _activate(self, params: Json) -> None:
         self._plugin.registry = params.get("plugins", [])
         await self._run_stage("on_activate")
+        await self._registrations.background.start(self._plugin)
+
+    async def _deactivate(self, _: Json) -> None:
+        await self._registrations.background.stop()
+        await self._run_stage("on_deactivate")
 
     async def _run_stage(self, name: str, *arguments: Any) -> None:
         method = getattr(self._plugin, name)

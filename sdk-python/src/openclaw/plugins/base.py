@@ -7,6 +7,7 @@ from collections.abc import Generator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from openclaw.plugins.metrics import Metrics
 from openclaw.plugins.store import Store
 from openclaw.tools._binding import ToolSource, bind_tool
 
@@ -35,6 +36,7 @@ class PluginBase:
     """Every plugin's `id`, `version`, `tools` and `hooks`. Set before `on_activate`."""
     logger: logging.Logger
     store: Store
+    metrics: Metrics
 
     _link: Link
     __data_dir: str
@@ -50,6 +52,7 @@ class PluginBase:
         plugin.logger = logging.getLogger(f"plugin.{plugin.id}")
         plugin.logger.setLevel(logging.DEBUG)
         plugin.store = Store(link)
+        plugin.metrics = Metrics(link)
         plugin._link = link
         plugin.__data_dir = info["dataDir"]
         plugin.__registrations = registrations
