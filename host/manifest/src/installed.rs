@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use openclaw_protocol::messages::HookDefinition;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -32,6 +33,9 @@ pub struct Install {
     pub order: u64,
     pub installed_at: Timestamp,
     pub consent: Permissions,
+    /// The hooks that the user was shown.
+    #[serde(default)]
+    pub hooks: Vec<HookDefinition>,
     /// What a rollback returns to.
     pub previous: Option<Box<Install>>,
 }
@@ -49,6 +53,7 @@ impl Install {
             order: 0,
             installed_at: Timestamp::now(),
             consent: spec.permissions.clone(),
+            hooks: spec.declared.hooks.clone(),
             previous: None,
         }
     }

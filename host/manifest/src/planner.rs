@@ -6,23 +6,18 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::config::{Config, Entry};
-use crate::names::{is_upper_case_variable, shell_word, suggestion, surely_meant};
+use crate::names::{shell_word, suggestion, surely_meant};
 use crate::schema::{Fault, Schema};
 use crate::secrets::{for_each_leaf, is_sensitive_name, secret_text, store_command};
 use crate::stored::set_dotted;
-use crate::variables::{escaped, is_one_variable};
+use crate::variables::is_one_variable;
 use crate::{Choices, Environment, Operator, Paths, Permissions, Plan, PluginSpec, Problem, Stored};
-
-/// The plan that `spec` would have if it were installed with `consent`, and enabled.
-pub fn plan_for(paths: &Paths, spec: Arc<PluginSpec>, consent: &Permissions) -> Result<Plan, Problem> {
-    Planner::read(paths, &Environment::of_host())?.plan(spec, consent, true)
-}
 
 pub(crate) struct Planner<'a> {
     paths: &'a Paths,
     environment: &'a Environment,
     pub config: Config,
-    stored: Stored,
+    pub stored: Stored,
 }
 
 impl<'a> Planner<'a> {
@@ -64,10 +59,9 @@ impl<'a> Planner<'a> {
         let mut stored_env = BTreeMap::new();
         for (name, secret) in self.stored.secrets.get(&spec.id).into_iter().flatten() {
             plan.secrets.push(secret.clone());
-            if is_upper_case_variable(name) && !schema.keys().contains(&name.as_str()) {
-                stored_env.insert(name.clone(), secret.clone());
-            } else {
-                set_dotted(&mut stored_config, name, schema.at(name).typed(escaped(secret)));
+            match spec.secret_value(name, secret) {
+                Some(value) => set_dotted(&mut stored_config, name, value),
+                None => drop(stored_env.insert(name.clone(), secret.clone())),
             }
         }
         plan.config = stored_config.into();

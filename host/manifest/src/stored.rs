@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::names::is_upper_case_variable;
 use crate::schema::Schema;
+use crate::variables::escaped;
 use crate::{Paths, Permissions, PluginSpec, Problem, lock, read_versioned, versioned, write_versioned};
 
 const FORMAT: u32 = 1;
@@ -115,6 +117,13 @@ impl PluginSpec {
     pub fn config_value(&self, key: &str, text: &str) -> Value {
         let parsed = serde_json::from_str(text).ok().filter(|_| !Schema::of(self).at(key).allows("string"));
         parsed.unwrap_or_else(|| text.into())
+    }
+
+    /// The config value that a stored secret stands for, or `None` if `name` is a variable's.
+    pub fn secret_value(&self, name: &str, secret: &str) -> Option<Value> {
+        let schema = Schema::of(self);
+        let is_variable = is_upper_case_variable(name) && !schema.keys().contains(&name);
+        (!is_variable).then(|| schema.at(name).typed(escaped(secret)))
     }
 }
 

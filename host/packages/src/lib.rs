@@ -1,1 +1,78 @@
-//! Installs, updates and removes plugins.
+//! Installs, updates and removes plugins, and changes their settings. It prints nothing: whoever
+//! calls it supplies a [`Frontend`].
+//!
+//! An install runs `source` -> `copy` -> `proof` (prepare, probe, consent) -> `install` (commit). The
+//! commit is one write of the index; `store` removes whatever the index does not name.
+
+mod belongings;
+mod copy;
+mod dev;
+mod install;
+mod proof;
+mod settings;
+mod source;
+mod store;
+mod uninstall;
+mod variables;
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use openclaw_manifest::{Context, Discovered, Paths, Problem, discover, nearest};
+use openclaw_runtimes::Runtimes;
+
+pub use dev::{DevSession, Edits};
+pub use install::{InstallOptions, Report};
+pub use proof::Proposal;
+pub use settings::{Edit, Grants};
+pub use source::Fetched;
+pub use uninstall::Removal;
+
+/// The user, and the host if one is running.
+#[async_trait]
+pub trait Frontend: Sync {
+    fn progress(&self, text: &str);
+
+    fn warn(&self, problem: &Problem);
+
+    /// Shows a build's log as it grows. The future is dropped when the build ends.
+    async fn follow(&self, log: &Path);
+
+    /// An error is a refusal. It may be asked twice for one plugin, the second time about hooks alone.
+    async fn consent(&self, proposal: &Proposal) -> Result<(), Problem>;
+
+    /// Has a running host take up a change on disk, and waits for the effect.
+    async fn apply(&self, id: &str) -> Result<(), Problem>;
+
+    /// Has a running host load code that changed in place.
+    async fn reload(&self, id: &str) -> Result<(), Problem>;
+}
+
+pub struct Packages<'a> {
+    pub paths: &'a Paths,
+    pub runtimes: Runtimes,
+    pub frontend: &'a dyn Frontend,
+}
+
+impl Packages<'_> {
+    /// The plugin that answers to `id`, however it got here.
+    pub fn find(&self, id: &str) -> Result<Discovered, Problem> {
+        let plugins = discover(self.paths)?.plugins;
+        let found = plugins.iter().find(|plugin| plugin.id == id).cloned();
+        found.ok_or_else(|| no_such_plugin(id, plugins.iter().map(|plugin| plugin.id.as_str())))
+    }
+}
+
+fn no_such_plugin<'a>(id: &str, known: impl IntoIterator<Item = &'a str>) -> Problem {
+    Problem::new(format!("there is no plugin `{id}`")).with_hint(match nearest(id, known) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "`openclaw plugins list` shows what there is".to_owned(),
+    })
+}
+
+/// For work on many files, which must not hold up a host's one thread.
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    tokio::task::spawn_blocking(work).await.context("the work was cut short")?
+}

@@ -80,7 +80,7 @@ pub fn missing(name: &str, what: &str) -> Problem {
 
 impl Runtimes {
     /// The first `name` on `PATH` that is not a plugin's file, as that of an activated `.venv` is.
-    pub(crate) fn find_program(&self, plan: &Plan, name: &str) -> Option<PathBuf> {
+    pub fn find_program(&self, plan: &Plan, name: &str) -> Option<PathBuf> {
         let foreign =
             [&plan.spec.root, &self.paths.state, &self.paths.cache].map(|folder| folder.canonicalize());
         let is_own = |path: &Path| {

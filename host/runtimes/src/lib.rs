@@ -19,7 +19,7 @@ mod sdk;
 mod tool;
 mod typescript;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
 use openclaw_manifest::{Code, Context, Paths, Plan, Problem};
@@ -72,10 +72,13 @@ impl Runtimes {
     /// Holds all that is built or cached for this copy of the plugin, and for no other. Whoever
     /// removes the plugin removes this too.
     pub fn plugin_cache(&self, plan: &Plan) -> PathBuf {
-        let place = files::digest(
-            [&self.paths.state, &plan.spec.root].map(|path| path.as_os_str().as_encoded_bytes()),
-        );
-        self.paths.cache.join("plugins").join(format!("{}-{place}", plan.id()))
+        self.cache_of(plan.id(), &plan.spec.root)
+    }
+
+    /// [`Runtimes::plugin_cache`], for a plugin that may be too broken to have a plan.
+    pub fn cache_of(&self, id: &str, root: &Path) -> PathBuf {
+        let place = files::digest([&self.paths.state, root].map(|path| path.as_os_str().as_encoded_bytes()));
+        self.paths.cache.join("plugins").join(format!("{id}-{place}"))
     }
 
     async fn prepared(&self, plan: &Plan, log: &PluginLog) -> Result<Prepared, Problem> {

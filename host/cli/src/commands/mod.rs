@@ -1,5 +1,6 @@
 //! A file for each command.
 
+mod doctor;
 mod mcp;
 mod plugins;
 mod serve;
@@ -24,6 +25,8 @@ pub enum Command {
     Serve(serve::Args),
     /// Show the running host and what its plugins use
     Status(status::Args),
+    /// Check the sandbox, the interpreters, the plugins and the config
+    Doctor(doctor::Args),
     #[command(hide = true)]
     OnDemandHost,
 }
@@ -36,6 +39,7 @@ impl Command {
             Self::Mcp(args) => args.run(paths).await,
             Self::Serve(args) => args.run(paths).await,
             Self::Status(args) => args.run(paths).await,
+            Self::Doctor(args) => args.run(paths).await,
             Self::OnDemandHost => crate::daemon::run_on_demand(paths).await,
         }
     }

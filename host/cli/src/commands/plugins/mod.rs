@@ -1,7 +1,16 @@
+mod config;
+mod dev;
+mod enable;
+mod grant;
 mod inspect;
+mod install;
 mod list;
 mod logs;
 mod renew;
+mod rollback;
+mod terminal;
+mod uninstall;
+mod update;
 
 pub use list::describe_trouble;
 use openclaw_manifest::Paths;
@@ -10,6 +19,24 @@ use crate::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Install a plugin, or all those of a repository
+    Install(install::Args),
+    /// Install plugins again from where they came
+    Update(update::Args),
+    /// Go back to the version before the last update
+    Rollback(rollback::Args),
+    /// Stop and remove a plugin, keeping its data
+    Uninstall(uninstall::Args),
+    /// Let a plugin run
+    Enable(enable::Args),
+    /// Stop a plugin and keep it from running
+    Disable(enable::Args),
+    /// Show or change a plugin's config and secrets
+    Config(config::Args),
+    /// Show, give or take away a plugin's permissions
+    Grant(grant::Args),
+    /// Run a folder on the host, reloading it on every save
+    Dev(dev::Args),
     /// List the plugins with their tools and hooks
     List(list::Args),
     /// Show one plugin's config, permissions and registrations
@@ -26,6 +53,15 @@ pub enum Command {
 impl Command {
     pub async fn run(self, paths: &Paths) -> Outcome {
         match self {
+            Self::Install(args) => args.run(paths).await,
+            Self::Update(args) => args.run(paths).await,
+            Self::Rollback(args) => args.run(paths).await,
+            Self::Uninstall(args) => args.run(paths).await,
+            Self::Enable(args) => args.run(paths, true).await,
+            Self::Disable(args) => args.run(paths, false).await,
+            Self::Config(args) => args.run(paths).await,
+            Self::Grant(args) => args.run(paths).await,
+            Self::Dev(args) => args.run(paths).await,
             Self::List(args) => args.run(paths).await,
             Self::Inspect(args) => args.run(paths).await,
             Self::Logs(args) => args.run(paths).await,

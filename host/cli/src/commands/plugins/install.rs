@@ -1,0 +1,82 @@
+use openclaw_manifest::{Paths, Problem};
+use openclaw_packages::{InstallOptions, Report};
+
+use super::terminal::Terminal;
+use crate::output::{self, note};
+use crate::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A plugin's folder, or a folder with plugins in it
+    source: String,
+    /// Agree to the permissions and hooks without being asked
+    #[arg(short, long)]
+    yes: bool,
+    /// Run the plugin from where it is instead of copying it
+    #[arg(short, long)]
+    link: bool,
+    /// Replace a plugin of the same id from another source, or install the same content again
+    #[arg(long)]
+    force: bool,
+    /// Hand it the data, config, secrets and grants that its id had under another source
+    #[arg(long)]
+    inherit: bool,
+    /// Install only these of the source's plugins
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    only: Vec<String>,
+}
+
+impl Args {
+    pub async fn run(self, paths: &Paths) -> Outcome {
+        let terminal = Terminal::new(paths).agreeing(self.yes);
+        let packages = terminal.packages();
+        let options = InstallOptions { link: self.link, force: self.force, inherit: self.inherit };
+        let mut tally = Tally::default();
+        for plugin in packages.fetch(&self.source, &self.only)? {
+            tally.add(async { packages.install(&plugin?, options).await }.await);
+        }
+        tally.finish(&terminal, "Installed")
+    }
+}
+
+/// The outcomes for several plugins, of which one's failure does not stop the next.
+#[derive(Default)]
+pub struct Tally {
+    reports: Vec<Report>,
+    failed: bool,
+}
+
+impl Tally {
+    pub fn add(&mut self, outcome: Result<Report, Problem>) {
+        self.failed |= outcome.is_err();
+        self.reports.extend(outcome.inspect_err(output::error));
+    }
+
+    pub fn finish(self, terminal: &Terminal<'_>, verb: &str) -> Outcome {
+        match self.reports.iter().filter(|report| report.changed).count() {
+            0 if self.failed => {}
+            0 => terminal.done("Checked", self.reports.len(), "plugin"),
+            changed => terminal.done(verb, changed, "plugin"),
+        }
+        for Report { id, version, updated, changed, .. } in &self.reports {
+            match updated {
+                _ if !changed => note(format_args!(" = {id} {version} is up to date")),
+                Some(old) => note(format_args!(" ~ {id} {old} -> {version}")),
+                None => note(format_args!(" + {id} {version}")),
+            }
+        }
+        self.reports.iter().for_each(say_what_to_set);
+        if self.failed { Err(Failure::Reported) } else { Ok(()) }
+    }
+}
+
+pub fn say_what_to_set(Report { id, needs, unset, .. }: &Report) {
+    needs.iter().for_each(output::warning);
+    if !unset.is_empty() {
+        note(format_args!("{id} reads environment variables that it has not been given. To give one:"));
+    }
+    for name in unset {
+        note(format_args!("  openclaw plugin config {id} --secret {name}"));
+        note(format_args!("    or, from the host's environment: openclaw plugin grant {id} env={name}"));
+    }
+}

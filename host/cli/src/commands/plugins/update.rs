@@ -1,0 +1,29 @@
+use openclaw_manifest::{Installed, Paths};
+
+use super::install::Tally;
+use super::terminal::Terminal;
+use crate::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_name = "ID", required_unless_present = "all")]
+    ids: Vec<String>,
+    /// Update every installed plugin
+    #[arg(long, conflicts_with = "ids")]
+    all: bool,
+    /// Agree to new permissions and hooks without being asked
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Args {
+    pub async fn run(self, paths: &Paths) -> Outcome {
+        let terminal = Terminal::new(paths).agreeing(self.yes);
+        let ids = if self.all { Installed::read(paths)?.plugins.into_keys().collect() } else { self.ids };
+        let mut tally = Tally::default();
+        for id in ids {
+            tally.add(terminal.packages().update(&id).await);
+        }
+        tally.finish(&terminal, "Updated")
+    }
+}

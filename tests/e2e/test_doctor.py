@@ -1,0 +1,48 @@
+import json
+
+from authored import author, install, say
+
+
+def test_a_healthy_machine_passes(claw, tmp_path):
+    install(claw, author(tmp_path / "src"))
+    findings = claw.json("doctor")
+    assert findings["problems"] == findings["warnings"] == []
+    assert any(protection["enforced"] for protection in findings["sandbox"]["protections"])
+    assert findings["interpreters"][0]["version"].startswith("Python 3.")
+    assert "Nothing stops plugins" in claw.run("doctor").stdout
+
+
+def test_a_plugin_that_cannot_run_fails_it_until_disabled(claw):
+    author(claw.state / "plugins/demo", top="import no_such_module")
+    assert "no_such_module" in claw.run("doctor", code=1).stdout
+    claw.run("plugin", "disable", "demo")
+    claw.run("doctor")
+
+
+def test_an_interpreter_that_has_gone_is_found_out(claw, tmp_path):
+    install(claw, author(tmp_path / "src"))
+    say(claw)
+    findings = claw.json("doctor", env={"PATH": str(tmp_path)}, code=None)
+    assert "not on" in findings["interpreters"][1]["error"]["message"]
+
+
+def test_risks_are_warnings_and_no_secret_is_printed(claw, tmp_path):
+    install(claw, author(tmp_path / "src"))
+    claw.entries(demo={"sandbox": False, "config": {"api_key": "hunter2-hunter2"}})
+    for done in [claw.run("doctor"), claw.run("doctor", "--json")]:
+        assert "without the sandbox" in done.stdout and "api_key" in done.stdout
+        assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_a_config_that_cannot_be_read_is_a_finding(claw):
+    claw.configure("plugins: [")
+    assert "openclaw.yaml" in json.dumps(claw.json("doctor", code=1)["problems"])
+
+
+def test_a_kernel_without_landlock_is_a_problem_and_an_old_one_leaves_more_open(claw):
+    def left_open(findings):
+        return sum(not protection["enforced"] for protection in findings["sandbox"]["protections"])
+
+    none = claw.json("doctor", env={"OPENCLAW_LANDLOCK_ABI": "0"}, code=1)
+    assert "sandbox: off" in none["problems"][0]["message"]
+    assert left_open(none) > left_open(claw.json("doctor"))
