@@ -32,7 +32,9 @@ def author(folder, id="demo", word="one", top="", body="", **manifest):
     """`<id>_say` reads its word from disk at each call, and `<id>_eval` looks around from inside."""
     manifest = {"name": id, "version": "1.0.0", "entry": "main.py", "permissions": {}, **manifest}
     code = PLUGIN.format(id=id, top=top, body=body)
-    return write_files(folder, {"openclaw_plugin.yaml": manifest, "main.py": code, "word.txt": word})
+    return write_files(
+        folder, {"openclaw_plugin.yaml": manifest, "main.py": code, "word.txt": word}
+    )
 
 
 def install(claw, folder, *flags, **options):

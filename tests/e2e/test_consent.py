@@ -12,7 +12,13 @@ def hooking(folder, *events, top="", **manifest):
           for (const event of {json.dumps(events)}) api.on(event, () => {{}});
         }};
     """
-    manifest = {"name": "demo", "version": "1.0.0", "entry": "index.cjs", "permissions": {}, **manifest}
+    manifest = {
+        "name": "demo",
+        "version": "1.0.0",
+        "entry": "index.cjs",
+        "permissions": {},
+        **manifest,
+    }
     return write_files(folder, {"openclaw_plugin.yaml": manifest, "index.cjs": code})
 
 
@@ -24,7 +30,9 @@ def test_without_a_terminal_nothing_is_installed_unasked(claw, tmp_path):
 
 def test_a_terminal_shows_permissions_and_hooks_and_asks(claw, tmp_path):
     permissions = {"network": True, "write": [str(tmp_path / "out")]}
-    source = hooking(tmp_path / "src", "before_tool_call", permissions=permissions, description="\x1b[2Jhi")
+    source = hooking(
+        tmp_path / "src", "before_tool_call", permissions=permissions, description="\x1b[2Jhi"
+    )
     code, shown = at_terminal(claw, "plugin", "install", source, prompt="[y/N]", answer="")
     assert code == 1 and ids(claw) == [] and "\x1b" not in shown
     for words in ["connect to the network", f"read and change {tmp_path}/out", "before_tool_call"]:
@@ -37,7 +45,9 @@ def test_a_plugin_has_no_grants_before_consent_and_may_need_them_to_load(claw, t
     (tmp_path / "out").mkdir()
     mark = tmp_path / "out/mark"
     top = f"require('fs').writeFileSync('{mark}', '');"
-    source = hooking(tmp_path / "src", "after_tool_call", top=top, permissions={"write": [str(mark.parent)]})
+    source = hooking(
+        tmp_path / "src", "after_tool_call", top=top, permissions={"write": [str(mark.parent)]}
+    )
     assert "may have more hooks" in claw.run("plugin", "install", source, code=1).stderr
     assert not mark.exists()
     code, shown = at_terminal(claw, "plugin", "install", source, prompt="[y/N]", answer="y\nn")
@@ -70,7 +80,9 @@ def test_a_guard_that_has_never_run_on_the_host_still_guards(claw, tmp_path):
 
 
 def test_install_lists_the_variables_that_are_read_and_not_given(claw, tmp_path):
-    source = author(tmp_path / "src", top="TOKEN = os.environ['PY_TOKEN']", permissions={"env": ["GIVEN"]})
+    source = author(
+        tmp_path / "src", top="TOKEN = os.environ['PY_TOKEN']", permissions={"env": ["GIVEN"]}
+    )
     files = {
         "a.py": "os.getenv('GIVEN'), os.environ.get('HOME')",
         "b.ts": "process.env.JS_A; const { JS_B, JS_C = X } = process.env",
@@ -79,7 +91,11 @@ def test_install_lists_the_variables_that_are_read_and_not_given(claw, tmp_path)
         "node_modules/e.js": "process.env.THEIRS",
     }
     said = install(claw, write_files(source, files))
-    listed = [line.split()[-1] for line in said.splitlines() if line.startswith("  openclaw plugin config demo")]
+    listed = [
+        line.split()[-1]
+        for line in said.splitlines()
+        if line.startswith("  openclaw plugin config demo")
+    ]
     assert listed == ["JS_A", "JS_B", "JS_C", "PY_TOKEN", "RS_A", "SH_A"]
     claw.run("plugin", "config", "demo", "--secret", "PY_TOKEN", input="t0ken")
     assert inside(claw, "TOKEN") == "t0ken"

@@ -78,7 +78,9 @@ class Adapter:
 
     def ask(self, command, **arguments):
         self.sent += 1
-        body = json.dumps({"seq": self.sent, "type": "request", "command": command, "arguments": arguments})
+        body = json.dumps(
+            {"seq": self.sent, "type": "request", "command": command, "arguments": arguments}
+        )
         self.stream.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
         self.stream.flush()
         return self.hear("request_seq", self.sent) if command != "attach" else None
@@ -126,7 +128,9 @@ def test_nodes_inspector_attaches_and_is_gone_afterwards(claw, tmp_path, port):
         target = json.load(answer)[0]["id"]
     with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
         headers = "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA=="
-        connection.sendall(f"GET /{target} HTTP/1.1\r\nHost: 127.0.0.1\r\n{headers}\r\n\r\n".encode())
+        connection.sendall(
+            f"GET /{target} HTTP/1.1\r\nHost: 127.0.0.1\r\n{headers}\r\n\r\n".encode()
+        )
         assert b" 101 " in connection.recv(4096)
         dev.shows("Debugger attached")
     assert "--debug PORT" in claw.run("plugin", "dev", "src", "--debug", port, code=1).stderr

@@ -1,6 +1,7 @@
 import json
 
 from authored import author, install, say
+from harness import until
 
 
 def test_a_healthy_machine_passes(claw, tmp_path):
@@ -19,11 +20,13 @@ def test_a_plugin_that_cannot_run_fails_it_until_disabled(claw):
     claw.run("doctor")
 
 
-def test_an_interpreter_that_has_gone_is_found_out(claw, tmp_path):
+def test_a_missing_interpreter_is_found_though_the_plugin_once_ran(claw, tmp_path):
     install(claw, author(tmp_path / "src"))
     say(claw)
-    findings = claw.json("doctor", env={"PATH": str(tmp_path)}, code=None)
-    assert "not on" in findings["interpreters"][1]["error"]["message"]
+    until(lambda: claw.host_pid() is None)
+    findings = claw.json("doctor", env={"PATH": str(tmp_path)}, code=1)
+    assert findings["interpreters"][0]["path"] is None
+    assert "python3" in findings["problems"][0]["message"]
 
 
 def test_risks_are_warnings_and_no_secret_is_printed(claw, tmp_path):

@@ -32,7 +32,9 @@ def test_a_repository_installs_all_its_plugins_or_those_named(claw, tmp_path):
 def test_the_copy_has_what_the_plugin_needs_and_nothing_from_outside(claw, tmp_path):
     needed = ["dist/a.js", "node_modules/b/target/c.js", ".gitignore", "Cargo.toml"]
     clutter = [".git/HEAD", "target/debug/big", "__pycache__/x.pyc", "env/pyvenv.cfg"]
-    source = write_files(author(tmp_path / "src"), dict.fromkeys(needed + clutter, "dist\nnode_modules"))
+    source = write_files(
+        author(tmp_path / "src"), dict.fromkeys(needed + clutter, "dist\nnode_modules")
+    )
     write_files(tmp_path, {"decoy": "private"})
     (source / "out").symlink_to("../decoy")
     (source / "dist/in").symlink_to(source / "word.txt")
@@ -129,7 +131,9 @@ def test_uninstall_takes_broken_and_copied_plugins_but_no_folder_of_the_users(cl
         claw.run("plugin", "uninstall", id, "--purge")
     assert is_gone(running)
     assert "plugins.load.paths" in claw.run("plugin", "uninstall", "loaded", "--purge").stderr
-    assert [(it["id"], it["state"]) for it in claw.json("plugins", "list")] == [("loaded", "disabled")]
+    assert [(it["id"], it["state"]) for it in claw.json("plugins", "list")] == [
+        ("loaded", "disabled")
+    ]
     assert all((tmp_path / name / "main.py").exists() for name in ["loaded", "linked", "pointed"])
 
 
@@ -172,13 +176,17 @@ def test_a_second_source_inherits_only_when_told(claw, tmp_path, first, inherit)
     assert say(claw) == "two" == (claw.state / "plugins/demo/1.0.0/word.txt").read_text()
     assert inside(claw, f"{KEPT}, 'DEMO_TOKEN' in os.environ") == str((inherit, inherit))
     assert ("unit" in claw.json("plugin", "config", "demo")) == inherit
-    assert claw.json("plugin", "grant", "demo")["granted"]["network"] == (inherit and first != "uninstalled")
+    assert claw.json("plugin", "grant", "demo")["granted"]["network"] == (
+        inherit and first != "uninstalled"
+    )
     assert bool(list(claw.state.glob("host/set-aside/*/data/files/kept"))) != inherit
 
 
 def test_concurrent_installs_all_take_effect(claw, tmp_path):
     folders = [author(tmp_path / id, id) for id in "abc"] * 2
-    running = [claw.spawn("plugin", "install", it, "--yes", stderr=subprocess.PIPE) for it in folders]
+    running = [
+        claw.spawn("plugin", "install", it, "--yes", stderr=subprocess.PIPE) for it in folders
+    ]
     said = [process.communicate()[1].decode() for process in running]
     assert [process.returncode for process in running] == [0] * 6, said
     assert sum("up to date" in text for text in said) == 3

@@ -37,16 +37,33 @@ def test_a_plugin_that_lacks_config_installs_and_runs_once_it_is_set(claw, tmp_p
     claw.serve()
     said = install(claw, author(tmp_path / "src", config_schema=SCHEMA))
     assert "openclaw plugin config demo city=VALUE" in said and "--secret api_key" in said
-    assert "needs config: api_key" in claw.run("plugin", "config", "demo", "city=42", "retry.times=5").stderr
+    assert (
+        "needs config: api_key"
+        in claw.run("plugin", "config", "demo", "city=42", "retry.times=5").stderr
+    )
     claw.run("plugin", "config", "demo", "--secret", "api_key", input="s3cr${et}\r\n")
-    assert inside(claw, "self.config['api_key'], self.config['retry']") == "('s3cr${et}', {'times': 5})"
+    assert (
+        inside(claw, "self.config['api_key'], self.config['retry']")
+        == "('s3cr${et}', {'times': 5})"
+    )
     shown = {"city": "42", "retry": {"times": 5}, "api_key": "********"}
     assert claw.json("plugin", "config", "demo") == shown
 
-    for wrong, named in [("retry.times=many", "retry.times"), ("ctiy=x", "`city`"), ("a..b=1", "a..b")]:
+    for wrong, named in [
+        ("retry.times=many", "retry.times"),
+        ("ctiy=x", "`city`"),
+        ("a..b=1", "a..b"),
+    ]:
         assert named in claw.run("plugin", "config", "demo", "city=Oslo", wrong, code=1).stderr
-    assert "xyz" not in claw.run("plugin", "config", "demo", "--secret", "api_key", input="xyz", code=1).stderr
-    assert "xyz" not in claw.run("plugin", "config", "demo", "--secret", "api_key=xyz", code=1).stderr
+    assert (
+        "xyz"
+        not in claw.run(
+            "plugin", "config", "demo", "--secret", "api_key", input="xyz", code=1
+        ).stderr
+    )
+    assert (
+        "xyz" not in claw.run("plugin", "config", "demo", "--secret", "api_key=xyz", code=1).stderr
+    )
     assert claw.json("plugin", "config", "demo") == shown
 
     claw.run("plugin", "config", "demo", "--unset", "retry.times")
