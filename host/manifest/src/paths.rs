@@ -44,6 +44,32 @@ impl Paths {
         Ok(host)
     }
 
+    /// The agent's folder, unless a client names another.
+    pub fn workspace(&self) -> PathBuf {
+        self.state.join("workspace")
+    }
+
+    /// What no grant reaches, however wide. Those inside the state folder are named too, since each
+    /// may be a link to somewhere else.
+    pub fn hidden(&self) -> Vec<PathBuf> {
+        let inside = [self.config_file(), self.plugins(), self.host(), self.state.join("hooks")];
+        [self.state.clone(), self.cache.clone(), self.workspace().join("hooks")]
+            .into_iter()
+            .chain(inside)
+            .collect()
+    }
+
+    /// Of the state folder, only the workspace can be granted.
+    pub fn is_grantable(&self, path: &Path) -> bool {
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let path = real(path);
+        let in_workspace = path.starts_with(real(&self.workspace()));
+        !self
+            .hidden()
+            .iter()
+            .any(|hidden| path.starts_with(real(hidden)) && !(in_workspace && *hidden == self.state))
+    }
+
     /// What a plugin keeps; see [`crate::Plan::home`].
     pub fn plugin_home(&self, id: &str) -> PathBuf {
         self.host().join("data").join(id)

@@ -1,5 +1,6 @@
 //! Starts a [`Program`] in the sandbox. Every process, plugin or build, comes through here.
 
+use std::collections::BTreeSet;
 use std::os::fd::{OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -63,10 +64,18 @@ impl Runtimes {
         env.extend(program.env);
 
         let authorities = if network { environment::authority_files() } else { Vec::new() };
+        let grantable =
+            |paths: BTreeSet<PathBuf>| paths.into_iter().filter(|path| self.paths.is_grantable(path));
         let policy = plan.sandboxed.then(|| Policy {
-            read: program.read.into_iter().chain(grants.read).chain(authorities).collect(),
-            write: program.write.into_iter().chain(grants.write).chain(home).chain([temp]).collect(),
-            hidden: vec![self.paths.state.clone(), self.paths.cache.clone()],
+            read: program.read.into_iter().chain(grantable(grants.read)).chain(authorities).collect(),
+            write: program
+                .write
+                .into_iter()
+                .chain(grantable(grants.write))
+                .chain(home)
+                .chain([temp])
+                .collect(),
+            hidden: self.paths.hidden(),
             network,
             listen: grants.listen,
             shared_memory: grants.shared_memory,

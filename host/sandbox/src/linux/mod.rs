@@ -6,8 +6,9 @@
 //! ```
 //!
 //! `tree` and `usage` run in the host. `keeper` is the warden and the keeper, `launch` turns a child
-//! of the keeper into the program, and `sweep` ends what is left.
+//! of the keeper into the program, `confine` restricts it, and `sweep` ends what is left.
 
+mod confine;
 mod keeper;
 mod launch;
 mod procfs;

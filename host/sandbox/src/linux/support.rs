@@ -2,11 +2,10 @@
 
 use std::{env, io, ptr};
 
-use crate::Support;
+use super::confine::since;
+use crate::{Protection, Support};
 
 const ABI_CAP: &str = "OPENCLAW_LANDLOCK_ABI";
-/// The newest ABI whose rights this crate has been checked against.
-const NEWEST_ABI: u32 = 9;
 
 /// The Landlock ABI in effect: the kernel's, or less if the environment caps it. 0 means none.
 pub fn landlock_abi() -> io::Result<u32> {
@@ -16,14 +15,38 @@ pub fn landlock_abi() -> io::Result<u32> {
         libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0usize, CREATE_RULESET_VERSION)
     };
     let cap = match env::var_os(ABI_CAP).filter(|cap| !cap.is_empty()) {
-        None => NEWEST_ABI,
+        None => u32::MAX,
         Some(cap) => cap.to_string_lossy().trim().parse().map_err(|_| {
             io::Error::other(format!("{ABI_CAP} is {cap:?}; set it to a whole number, or unset it"))
         })?,
     };
-    Ok(u32::try_from(kernel).unwrap_or(0).min(cap).min(NEWEST_ABI))
+    Ok(u32::try_from(kernel).unwrap_or(0).min(cap))
 }
 
 pub fn support() -> Support {
-    Support { landlock_abi: landlock_abi().unwrap_or(0), protections: Vec::new() }
+    let abi = landlock_abi().unwrap_or(0);
+    let by_keeper_before = |first| if abi >= first { "by Landlock" } else { "by seccomp and the keeper" };
+    let protections = [
+        ("reading and writing files", 1, "by Landlock"),
+        ("truncating files", 1, by_keeper_before(since::TRUNCATION)),
+        ("modes, owners and times of files", 1, "by seccomp and the keeper"),
+        ("the network and Unix sockets", 1, "by seccomp"),
+        ("other processes' memory", 1, "by Landlock and seccomp"),
+        ("signals to other processes", 1, by_keeper_before(since::SIGNALS)),
+        (
+            "reserving TCP ports",
+            since::PORTS,
+            if abi >= since::PORTS {
+                "by Landlock"
+            } else {
+                "before Linux 6.7, a plugin with the network can occupy a port, though not accept on it"
+            },
+        ),
+    ];
+    let describe = |(protection, first, note)| Protection {
+        protection,
+        enforced: abi >= first,
+        note: if abi == 0 { "there is no Landlock, so sandboxed plugins do not start" } else { note },
+    };
+    Support { landlock_abi: abi, protections: protections.map(describe).into() }
 }
