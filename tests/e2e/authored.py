@@ -24,14 +24,13 @@ class Plugin(PluginBase):
     @tool(name="{id}_eval")
     def evaluate(self, code: str) -> str:
         return str(eval(code))
-{body}
 """
 
 
-def author(folder, id="demo", word="one", top="", body="", **manifest):
-    """`<id>_say` reads its word from disk at each call, and `<id>_eval` looks around from inside."""
+def author(folder, id="demo", word="one", top="", **manifest):
+    """`<id>_say` reads its word from disk at each call; `<id>_eval` looks around inside."""
     manifest = {"name": id, "version": "1.0.0", "entry": "main.py", "permissions": {}, **manifest}
-    code = PLUGIN.format(id=id, top=top, body=body)
+    code = PLUGIN.format(id=id, top=top)
     return write_files(
         folder, {"openclaw_plugin.yaml": manifest, "main.py": code, "word.txt": word}
     )
@@ -59,7 +58,7 @@ def copies(claw):
 
 
 def at_terminal(claw, *args, prompt, answer):
-    """Runs a command on a terminal of its own. Returns its exit code and all that the terminal showed."""
+    """Runs a command on a terminal of its own. Returns its exit code and what was shown."""
     ours, theirs = pty.openpty()
     command = ["setsid", "--ctty", "--wait", BINARY, *map(str, args)]
     process = subprocess.Popen(command, env=claw.env, stdin=theirs, stdout=theirs, stderr=theirs)

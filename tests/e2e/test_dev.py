@@ -127,7 +127,7 @@ def test_nodes_inspector_attaches_and_is_gone_afterwards(claw, tmp_path, port):
     with direct.open(f"http://127.0.0.1:{port}/json") as answer:
         target = json.load(answer)[0]["id"]
     with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
-        headers = "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA=="
+        headers = f"Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Key: {'A' * 22}=="
         connection.sendall(
             f"GET /{target} HTTP/1.1\r\nHost: 127.0.0.1\r\n{headers}\r\n\r\n".encode()
         )

@@ -102,6 +102,17 @@ def test_a_failed_update_leaves_the_old_version_serving(claw, tmp_path, top):
     assert len(copies(claw)) == 1 and not (claw.state / "plugins/demo/2.0.0").exists()
 
 
+def test_the_old_version_serves_while_updates_wait_for_config(claw, tmp_path):
+    claw.serve()
+    install(claw, author(tmp_path / "src"))
+    for word in ["two", "three"]:
+        author(tmp_path / "src", word=word, config_schema={"required": ["city"]})
+        assert "city=VALUE" in claw.run("plugin", "update", "demo").stderr
+        assert say(claw) == "one"
+    claw.run("plugin", "config", "demo", "city=Oslo")
+    assert say(claw) == "three"
+
+
 def test_uninstall_keeps_data_unless_told(claw, tmp_path):
     install(claw, author(tmp_path / "src"))
     inside(claw, KEEP)

@@ -204,7 +204,12 @@ impl Packages<'_> {
             hooks.extend(before.iter().flat_map(|before| before.hooks.clone()));
         }
         let install = Install { linked, hash, hooks, ..Install::new(&spec, source) };
-        commit(paths, install, proof.registrations)?;
+        let never_ran = tenancy.holder.as_ref().is_some_and(|holder| holder.plan.is_err());
+        // A linked folder is no earlier version of itself. And while an update waits for its config, a
+        // host is still running the version before it, whose files must stay.
+        let keep_previous =
+            before.is_some_and(|old| old.folder == spec.root || (never_ran && old.previous.is_some()));
+        commit(paths, install, proof.registrations, keep_previous)?;
 
         let mut applied = self.frontend.apply(id).await;
         if linked && proof.needs.is_none() && in_place.is_some_and(|holder| holder.enabled) {
@@ -261,7 +266,12 @@ impl Packages<'_> {
 }
 
 /// The write of the index is the one step that installs. What comes before it harms no old version.
-fn commit(paths: &Paths, install: Install, mut registrations: Registrations) -> Result<(), Problem> {
+fn commit(
+    paths: &Paths,
+    install: Install,
+    mut registrations: Registrations,
+    keep_previous: bool,
+) -> Result<(), Problem> {
     belongings::set_owner(paths, &install.id, &install.source)?;
     store::link(paths, &install)?;
     Installed::update(paths, |index| {
@@ -270,8 +280,7 @@ fn commit(paths: &Paths, install: Install, mut registrations: Registrations) -> 
         let dropped = old.iter().flat_map(|old| &old.hooks).filter(|hook| !install.hooks.contains(hook));
         registrations.hooks = install.hooks.iter().chain(dropped).cloned().collect();
         Remembered::keep(paths, &install.id, "", &registrations)?;
-        match old.filter(|old| old.folder == install.folder) {
-            // A linked folder is no earlier version of itself.
+        match old.filter(|_| keep_previous) {
             Some(Install { order, previous, .. }) => {
                 index.plugins.insert(install.id.clone(), Install { order, previous, ..install })
             }

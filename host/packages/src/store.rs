@@ -18,6 +18,8 @@ use walkdir::WalkDir;
 use crate::{Packages, dev, off_thread};
 
 const RETRY: Duration = Duration::from_millis(50);
+/// A sweep holds a claim only for a moment, which is not worth a message.
+const QUIET_ATTEMPTS: u128 = 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
 /// The sole right to install or remove one id. The kernel takes it back from a process that dies.
@@ -58,14 +60,18 @@ impl Claim {
 impl Packages<'_> {
     pub(crate) async fn claim(&self, id: &str) -> Result<Claim, Problem> {
         for attempt in 0..LONGEST_WAIT.as_millis() / RETRY.as_millis() {
+            let is_lent = dev::journal(self.paths, id).exists();
             if let Some(claim) = Claim::try_take(self.paths, id)? {
+                // The host is still running the folder of a `plugin dev` that was killed.
+                if is_lent && let Err(problem) = self.frontend.apply(id).await {
+                    self.frontend.warn(&problem);
+                }
                 return Ok(claim);
             }
-            // A sweep holds a claim only for a moment.
-            if attempt >= 20 && dev::journal(self.paths, id).exists() {
+            if attempt >= QUIET_ATTEMPTS && is_lent {
                 return Err(Problem::new(format!("`openclaw plugin dev` is running `{id}`"))
                     .with_hint("end it first"));
-            } else if attempt == 20 {
+            } else if attempt == QUIET_ATTEMPTS {
                 self.frontend.progress(&format!("Waiting for another change to {id}"));
             }
             tokio::time::sleep(RETRY).await;
