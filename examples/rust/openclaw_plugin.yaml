@@ -1,6 +1,6 @@
-name: clock
+name: text
 version: 1.0.0
-description: The time in any zone, and date arithmetic that knows daylight saving
+description: Exact diffs and regular-expression searches, which models get wrong by eye
 
 permissions: {}
 
@@ -8,6 +8,8 @@ config_schema:
   type: object
   additionalProperties: false
   properties:
-    zone:
-      type: string
-      description: The IANA time zone of times that name none; by default, the machine's
+    max_matches:
+      type: integer
+      minimum: 1
+      default: 200
+      description: How many matches a search returns at most

@@ -109,17 +109,21 @@ class Claw:
         }
         # Node takes 55 ms to read these at each start, and no test leaves this machine.
         self.env.pop("NODE_EXTRA_CA_CERTS", None)
+        self.binary = BINARY
+        # For subprocess, such as the user to run as.
+        self.options = {}
         self.processes = []
         self.controls = []
 
     def run(self, *args, code=0, input="", env=None, cwd=None):
         done = subprocess.run(
-            [BINARY, *map(str, args)],
+            [self.binary, *map(str, args)],
             env={**self.env, **(env or {})},
             input=input,
             cwd=cwd or self.folder,
             capture_output=True,
             encoding="utf-8",
+            **self.options,
         )
         assert code is None or done.returncode == code, done.stdout + done.stderr
         return done
@@ -171,8 +175,8 @@ class Claw:
 
     def spawn(self, *args, **options):
         """A command left running, which is ended with the test."""
-        options = {"env": self.env, "cwd": self.folder, **options}
-        self.processes.append(subprocess.Popen([BINARY, *map(str, args)], **options))
+        options = {"env": self.env, "cwd": self.folder, **self.options, **options}
+        self.processes.append(subprocess.Popen([self.binary, *map(str, args)], **options))
         return self.processes[-1]
 
     def serve(self, *args):

@@ -1,97 +1,69 @@
-//! The time in any zone, and date arithmetic that knows daylight saving.
+//! Exact diffs and regular-expression searches.
 
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, Unit, ZonedDateTime};
-use openclaw_sdk::{Context, Error, Host, Plugin, Result, Tool};
+use openclaw_sdk::{Context, Host, Plugin, Result, Tool};
+use regex_lite::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use similar::TextDiff;
 
 #[derive(Deserialize)]
 struct Config {
-    zone: Option<String>,
+    max_matches: usize,
 }
 
-/// Tell the date and time, now or at another moment, in any time zone.
+/// Compare two texts line by line, as a unified diff.
 #[derive(Deserialize, JsonSchema)]
-struct TimeAt {
-    /// Such as `2027-03-14`, `2027-03-14T09:00Z` or `2027-03-14T09:00[Europe/Paris]`. By default, now.
-    time: Option<String>,
-    /// A span to add first, such as `3 weeks`, `1 day 2 hours` or `90 minutes ago`.
-    add: Option<String>,
-    /// The IANA time zone of the answer, such as `Asia/Tokyo`.
-    zone: Option<String>,
+struct DiffText {
+    old: String,
+    new: String,
+    /// How many unchanged lines to show around each change. By default, 3.
+    context: Option<usize>,
 }
 
-/// Tell how long it is from one moment to another.
+/// Find every match of a regular expression, line by line.
 #[derive(Deserialize, JsonSchema)]
-struct TimeBetween {
-    /// Such as `2027-03-14` or `2027-03-14T09:00[Europe/Paris]`. By default, now.
-    from: Option<String>,
-    /// In the same form. By default, now.
-    to: Option<String>,
+struct FindMatches {
+    /// Such as `(?i)error (\d+)`. There is no look-around.
+    pattern: String,
+    text: String,
 }
 
 #[derive(Serialize)]
-struct Moment {
-    time: String,
-    weekday: String,
-    unix: i64,
+struct Matches {
+    matches: Vec<Match>,
+    truncated: bool,
 }
 
 #[derive(Serialize)]
-struct Distance {
-    span: String,
-    days: i64,
-    seconds: i64,
+struct Match {
+    line: usize,
+    /// The whole match, and then each group.
+    groups: Vec<Option<String>>,
 }
 
 fn main() {
-    Plugin::configured(home_zone)
-        .tool(Tool::new("time_at", time_at).annotation("readOnlyHint", true))
-        .tool(Tool::new("time_between", time_between).annotation("readOnlyHint", true))
+    Plugin::configured(|config: Config, _: Host| async { Ok(config) })
+        .tool(Tool::blocking("diff_text", diff_text).annotation("readOnlyHint", true))
+        .tool(Tool::blocking("find_matches", find_matches).annotation("readOnlyHint", true))
         .run()
 }
 
-async fn home_zone(config: Config, _: Host) -> Result<TimeZone> {
-    config.zone.map_or_else(|| Ok(TimeZone::system()), |name| zone(&name))
-}
-
-async fn time_at(args: TimeAt, cx: Context<TimeZone>) -> Result<Moment> {
-    let mut time = moment(args.time, cx.state())?;
-    if let Some(span) = args.add {
-        time = time.checked_add(span.parse::<Span>()?)?;
+fn diff_text(args: DiffText, _: Context<Config>) -> Result<String> {
+    if args.old == args.new {
+        return Ok("The texts are the same.".to_owned());
     }
-    if let Some(name) = args.zone {
-        time = time.with_time_zone(zone(&name)?);
-    }
-    let weekday = format!("{:?}", time.weekday());
-    Ok(Moment { time: format!("{time:.0}"), weekday, unix: time.timestamp().as_second() })
+    let diff = TextDiff::from_lines(&args.old, &args.new);
+    Ok(diff.unified_diff().context_radius(args.context.unwrap_or(3)).header("old", "new").to_string())
 }
 
-async fn time_between(args: TimeBetween, cx: Context<TimeZone>) -> Result<Distance> {
-    let from = moment(args.from, cx.state())?;
-    let to = moment(args.to, cx.state())?.with_time_zone(from.time_zone().clone());
-    Ok(Distance {
-        span: format!("{:#}", from.until((Unit::Year, &to))?),
-        days: from.until((Unit::Day, &to))?.get_days().into(),
-        seconds: from.duration_until(&to).as_secs(),
-    })
-}
-
-fn zone(name: &str) -> Result<TimeZone> {
-    TimeZone::get(name)
-        .map_err(|error| Error::from(error).with_hint("use an IANA name, such as Europe/Paris"))
-}
-
-/// A time that names no zone or offset is in `home`.
-fn moment(text: Option<String>, home: &TimeZone) -> Result<ZonedDateTime> {
-    Ok(match text {
-        None => Timestamp::from_second(Timestamp::now().as_second())?.to_zoned_datetime(home.clone()),
-        Some(text) if text.contains('[') => text.parse()?,
-        Some(text) => match text.parse::<Timestamp>() {
-            Ok(instant) => instant.to_zoned_datetime(home.clone()),
-            Err(_) => text.parse::<DateTime>()?.to_zoned_datetime(home.clone())?,
-        },
-    })
+fn find_matches(args: FindMatches, cx: Context<Config>) -> Result<Matches> {
+    let pattern = Regex::new(&args.pattern)?;
+    let mut all = args.text.lines().zip(1..).flat_map(|(text, line)| {
+        pattern.captures_iter(text).map(move |found| Match {
+            line,
+            groups: found.iter().map(|group| Some(group?.as_str().to_owned())).collect(),
+        })
+    });
+    let matches = all.by_ref().take(cx.state().max_matches).collect();
+    Ok(Matches { matches, truncated: all.next().is_some() })
 }
