@@ -74,6 +74,16 @@ interface PromptChanges extends AddedContext {
   toolsAllow?: string[];
 }
 
+interface Delivery {
+  name: string;
+  /** The same when a delivery is repeated. */
+  deliveryId: string;
+  headers: Record<string, string>;
+  body: Json;
+  /** In place of `body`, if that is not UTF-8. */
+  bodyBase64?: string;
+}
+
 type Claim = Fields & { handled?: boolean; reason?: string };
 type Usage = Partial<Record<"input" | "output" | "total", number>>;
 type BootstrapFile = { name: string; path: string; missing?: boolean; content?: string };
@@ -130,7 +140,7 @@ export interface Events {
   before_install: On<Fields, Block & { findings?: Json[] }>;
   cron_reconciled: On;
   cron_changed: On;
-  webhook: On;
+  webhook: On<Delivery>;
   skill_proposal_evaluate: On<Fields, Fields & { decision?: "pass" | "revise" | "block" }>;
   skill_proposal_changed: On;
   skill_changed: On;

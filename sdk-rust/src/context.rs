@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use openclaw_protocol::RawValue;
 use openclaw_protocol::messages::Progress;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::host::{Call, RunState};
 use crate::registry::Registry;
-use crate::{Hook, Host, Result, Tool, json};
+use crate::{Hook, Host, Result, Route, Tool, json};
 
 /// The plugin's state, the call at hand and, through `Deref`, the [`Host`]. It is cheap to clone.
 pub struct Context<S = ()> {
@@ -44,6 +46,27 @@ impl<S> Context<S> {
         json::decode("hook context", context.unwrap_or(RawValue::NULL))
     }
 
+    /// What the plugin has kept for the run of this hook's event. It outlasts restarts.
+    pub fn run_state<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        let state = self.hook_call()?.run_state.lock();
+        state.json.as_deref().map(|state| json::decode("run state", state)).transpose()
+    }
+
+    /// Keeps up to 64 KiB for the run's later events, if this handler succeeds.
+    pub fn set_run_state(&self, value: &impl Serialize) -> Result {
+        let new = json::encode(value)?;
+        let mut state = self.hook_call()?.run_state.lock();
+        if state.json.as_deref().is_none_or(|old| old.get() != new.get()) {
+            *state = RunState { json: Some(new), has_changed: true };
+        }
+        Ok(())
+    }
+
+    fn hook_call(&self) -> Result<&Call> {
+        let call = self.open_call().filter(|call| call.hook_context.is_some());
+        Ok(call.ok_or("a run's state is there only while a hook's handler runs")?)
+    }
+
     /// Offers a tool from now on, in place of any with its name.
     pub fn register_tool(&self, tool: Tool<S>) -> Result {
         self.registry.change(&self.link.peer, |offer| offer.add_tool(tool)).map(drop)
@@ -56,6 +79,11 @@ impl<S> Context<S> {
 
     pub fn register_hook(&self, hook: Hook<S>) -> Result {
         self.registry.change(&self.link.peer, |offer| offer.add_hook(hook))
+    }
+
+    /// Serves a route from now on, in place of the plugin's own of that path.
+    pub fn register_route(&self, route: Route<S>) -> Result {
+        self.registry.change(&self.link.peer, |offer| offer.add_route(route)).map(drop)
     }
 }
 

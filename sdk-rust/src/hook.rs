@@ -6,8 +6,9 @@ use openclaw_protocol::messages::HookDefinition;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::events::{Event, Webhook};
 use crate::handler::{self, Handler};
-use crate::{Context, Result};
+use crate::{Context, Result, Step};
 
 pub struct Hook<S = ()> {
     pub(crate) definition: HookDefinition,
@@ -15,6 +16,24 @@ pub struct Hook<S = ()> {
 }
 
 impl<S: Send + Sync + 'static> Hook<S> {
+    /// A handler of the [event](crate::events) that is its first argument.
+    pub fn on<E: Event, F>(function: impl Fn(E, Context<S>) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<E::Verdict>> + Send + 'static,
+    {
+        Self::new(E::NAME, function)
+    }
+
+    /// A handler of the one webhook at `/hooks/<name>`.
+    pub fn webhook<F: Step>(
+        name: &str,
+        function: impl Fn(Webhook, Context<S>) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(format!("{}.{name}", Webhook::NAME), function)
+    }
+
+    /// A handler of any event, in any spelling.
+    ///
     /// The payload is read into any type, such as [`Value`](crate::Value). A result of `None` or `()`
     /// is no opinion.
     pub fn new<P, R, F>(

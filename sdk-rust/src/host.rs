@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use openclaw_protocol::messages::{Level, Log, Parent, PluginInfo, RegistryEntry, method};
+use openclaw_protocol::messages::{Level, Log, Metric, Parent, PluginInfo, RegistryEntry, method};
 use openclaw_protocol::{Json, Peer, parse_params};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
@@ -25,14 +26,22 @@ pub(crate) struct Link {
     pub plugins: OnceLock<Vec<RegistryEntry>>,
 }
 
-/// One request from the host for a tool or a hook.
+/// One request from the host for a tool, a hook or a route.
 #[derive(Default)]
 pub(crate) struct Call {
     pub id: u64,
     pub wants_progress: bool,
     pub hook_context: Option<Json>,
+    pub run_state: Mutex<RunState>,
     /// It has been answered or cancelled.
     pub is_over: AtomicBool,
+}
+
+/// What the plugin keeps for the run that a hook's event belongs to.
+#[derive(Default)]
+pub(crate) struct RunState {
+    pub json: Option<Json>,
+    pub has_changed: bool,
 }
 
 #[derive(Serialize)]
@@ -60,8 +69,19 @@ impl Host {
 
     /// Writes to the plugin's log. A line is dropped if the host is far behind, or it passes 64 MiB.
     pub fn log(&self, level: Level, message: impl Into<String>) {
+        self.tell(method::LOG, &Log { level, message: message.into() });
+    }
+
+    /// Adds one measurement. It is dropped if the host is far behind, or it is not finite.
+    pub fn record_metric(&self, name: impl Into<String>, value: f64) {
+        if value.is_finite() {
+            self.tell(method::METRIC, &Metric { name: name.into(), value });
+        }
+    }
+
+    fn tell(&self, method: &str, params: &impl Serialize) {
         if !self.link.peer.outbox().is_congested() {
-            let _ = self.link.peer.notify(method::LOG, &Log { level, message: message.into() });
+            let _ = self.link.peer.notify(method, params);
         }
     }
 

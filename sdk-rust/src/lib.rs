@@ -17,8 +17,10 @@
 //! Plugin::new().tool(Tool::new("count_words", count_words)).run()
 //! ```
 
+mod background;
 mod context;
 mod error;
+pub mod events;
 mod finite;
 mod handler;
 mod hook;
@@ -28,6 +30,7 @@ mod panics;
 mod plugin;
 mod process;
 mod registry;
+mod route;
 mod session;
 mod store;
 mod tool;
@@ -41,6 +44,7 @@ pub use host::Host;
 pub use openclaw_protocol::ErrorKind;
 pub use openclaw_protocol::messages::{Level, PluginInfo, RegistryEntry};
 pub use plugin::{Plugin, Step};
+pub use route::{Request, Response, Route};
 pub use serde_json::{Value, json};
 pub use store::Store;
 pub use tool::{NoArgs, Tool};

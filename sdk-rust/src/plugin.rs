@@ -3,8 +3,9 @@
 use openclaw_protocol::RawValue;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use crate::background::Service;
 use crate::registry::Offer;
-use crate::{Context, Hook, Host, Result, Tool, Work, json, process};
+use crate::{Context, Hook, Host, Result, Route, Tool, Work, json, process};
 
 type Configure<S> = Box<dyn FnOnce(&RawValue, Host) -> Result<Work<S>> + Send>;
 
@@ -13,6 +14,7 @@ type Configure<S> = Box<dyn FnOnce(&RawValue, Host) -> Result<Work<S>> + Send>;
 pub struct Plugin<S = ()> {
     pub(crate) configure: Option<Configure<S>>,
     pub(crate) offer: Offer<S>,
+    pub(crate) services: Vec<Service<S>>,
     pub(crate) load: Callbacks<Host>,
     pub(crate) register: Callbacks<Context<S>>,
     pub(crate) activate: Callbacks<Context<S>>,
@@ -44,6 +46,7 @@ impl<S: Send + Sync + 'static> Plugin<S> {
         Self {
             configure: Some(configure),
             offer: Offer::new(),
+            services: Vec::new(),
             load: Callbacks::default(),
             register: Callbacks::default(),
             activate: Callbacks::default(),
@@ -65,6 +68,27 @@ impl<S: Send + Sync + 'static> Plugin<S> {
         self
     }
 
+    /// # Panics
+    /// If the plugin has that route already.
+    #[track_caller]
+    pub fn route(mut self, route: Route<S>) -> Self {
+        let path = route.definition.path.clone();
+        assert!(!self.offer.add_route(route), "two routes serve `{path}`");
+        self
+    }
+
+    /// Runs as a task from activation, and is dropped at deactivation. A failure is logged.
+    pub fn service<F: Step>(
+        mut self,
+        name: impl Into<String>,
+        work: impl FnOnce(Context<S>) -> F + Send + 'static,
+    ) -> Self {
+        let name = name.into();
+        self.offer.background.push(name.clone());
+        self.services.push(Service { name, run: Box::new(|context| Box::pin(work(context))) });
+        self
+    }
+
     /// Runs first, before there is a config.
     pub fn on_load<F: Step>(mut self, callback: impl FnOnce(Host) -> F + Send + 'static) -> Self {
         self.load.push(callback);
@@ -77,7 +101,7 @@ impl<S: Send + Sync + 'static> Plugin<S> {
         self
     }
 
-    /// Runs when [`Host::registry`] is known: the place to start background tasks.
+    /// Runs when [`Host::registry`] is known, before the services start.
     pub fn on_activate<F: Step>(mut self, callback: impl FnOnce(Context<S>) -> F + Send + 'static) -> Self {
         self.activate.push(callback);
         self

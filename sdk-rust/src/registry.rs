@@ -5,13 +5,15 @@ use openclaw_protocol::{ErrorKind, Peer};
 use parking_lot::Mutex;
 
 use crate::handler::Handler;
-use crate::{Error, Hook, Result, Tool};
+use crate::{Error, Hook, Result, Route, Tool};
 
 pub struct Registry<S>(Mutex<Offer<S>>);
 
 pub struct Offer<S> {
     tools: Vec<Tool<S>>,
     hooks: Vec<Hook<S>>,
+    routes: Vec<Route<S>>,
+    pub background: Vec<String>,
     /// What the host last heard.
     announced: Registrations,
     /// Until then, a notification could overtake the answer to `configure`.
@@ -20,7 +22,14 @@ pub struct Offer<S> {
 
 impl<S> Offer<S> {
     pub fn new() -> Self {
-        Self { tools: Vec::new(), hooks: Vec::new(), announced: Registrations::default(), is_active: false }
+        Self {
+            tools: Vec::new(),
+            hooks: Vec::new(),
+            routes: Vec::new(),
+            background: Vec::new(),
+            announced: Registrations::default(),
+            is_active: false,
+        }
     }
 
     /// Says whether it replaced one.
@@ -35,15 +44,25 @@ impl<S> Offer<S> {
     }
 
     pub fn add_hook(&mut self, mut hook: Hook<S>) {
-        hook.definition.id = (self.hooks.len() + 1).to_string();
+        let event = &hook.definition.event;
+        let earlier = self.hooks.iter().filter(|other| other.definition.event == *event).count();
+        hook.definition.id = format!("{event}#{}", earlier + 1);
         self.hooks.push(hook);
+    }
+
+    /// Says whether it replaced one.
+    pub fn add_route(&mut self, route: Route<S>) -> bool {
+        let replaced = self.routes.extract_if(.., |old| old.definition.id == route.definition.id).count() > 0;
+        self.routes.push(route);
+        replaced
     }
 
     fn registrations(&self) -> Registrations {
         Registrations {
             tools: self.tools.iter().map(|tool| tool.definition.clone()).collect(),
             hooks: self.hooks.iter().map(|hook| hook.definition.clone()).collect(),
-            ..Registrations::default()
+            routes: self.routes.iter().map(|route| route.definition.clone()).collect(),
+            background: self.background.clone(),
         }
     }
 }
@@ -86,6 +105,12 @@ impl<S> Registry<S> {
         let offer = self.0.lock();
         let hook = offer.hooks.iter().find(|hook| hook.definition.id == id);
         hook.map(|hook| hook.handler.clone()).ok_or_else(|| not_found("hook handler", id))
+    }
+
+    pub fn route(&self, id: &str) -> Result<Handler<S>> {
+        let offer = self.0.lock();
+        let route = offer.routes.iter().find(|route| route.definition.id == id);
+        route.map(|route| route.handler.clone()).ok_or_else(|| not_found("route", id))
     }
 }
 

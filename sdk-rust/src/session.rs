@@ -1,10 +1,13 @@
 //! Answers the host's requests.
 
+use std::collections::BTreeMap;
 use std::mem::{replace, take};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use openclaw_protocol::messages::{Activate, CallHook, CallTool, Initialize, Initialized, method};
+use openclaw_protocol::messages::{
+    Activate, CallHook, CallTool, HOOK_STATE, Initialize, Initialized, method,
+};
 use openclaw_protocol::{
     ErrorKind, Json, PROTOCOL_VERSIONS, Peer, RawValue, Reply, Request, RpcError, parse_params,
 };
@@ -12,8 +15,9 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::runtime::Handle;
 
+use crate::background::Background;
 use crate::handler::Handler;
-use crate::host::{Call, Link};
+use crate::host::{Call, Link, RunState};
 use crate::registry::{Offer, Registry};
 use crate::{Context, Error, Host, Plugin, Result, Work, json, panics};
 
@@ -23,6 +27,7 @@ pub struct Session<S> {
     plugin: Mutex<Plugin<S>>,
     host: OnceLock<Host>,
     context: Arc<OnceLock<Context<S>>>,
+    background: Arc<Background>,
 }
 
 impl<S: Send + Sync + 'static> openclaw_protocol::Handler for Session<S> {
@@ -38,13 +43,20 @@ impl<S: Send + Sync + 'static> openclaw_protocol::Handler for Session<S> {
 
 impl<S: Send + Sync + 'static> Session<S> {
     pub fn new(plugin: Plugin<S>, peer: Peer) -> Self {
-        Self { peer, plugin: Mutex::new(plugin), host: OnceLock::new(), context: Arc::default() }
+        Self {
+            peer,
+            plugin: Mutex::new(plugin),
+            host: OnceLock::new(),
+            context: Arc::default(),
+            background: Arc::default(),
+        }
     }
 
     fn begin(&self, Request { id, method, params }: Request<'_>) -> Result<Work<Json>> {
         match method {
             method::CALL_TOOL => self.call_tool(id, parse_params(params)?),
             method::CALL_HOOK => self.call_hook(id, parse_params(params)?),
+            method::HTTP_REQUEST => self.call_route(id, params),
             method::INITIALIZE => self.initialize(parse_params(params)?),
             method::CONFIGURE => self.configure(parse_params(params)?),
             method::ACTIVATE => self.activate(parse_params(params)?),
@@ -95,11 +107,23 @@ impl<S: Send + Sync + 'static> Session<S> {
         let context = self.context()?;
         context.link.plugins.get_or_init(|| params.plugins);
         context.registry.activate(&self.peer)?;
-        Ok(acknowledge(take(&mut self.plugin.lock().activate).run(context)))
+        let mut plugin = self.plugin.lock();
+        let (callbacks, services) = (take(&mut plugin.activate), take(&mut plugin.services));
+        let background = self.background.clone();
+        Ok(acknowledge(async move {
+            callbacks.run(context.clone()).await?;
+            background.start(services, &context).await;
+            Ok(())
+        }))
     }
 
     fn deactivate(&self) -> Result<Work<Json>> {
-        Ok(acknowledge(take(&mut self.plugin.lock().deactivate).run(self.context()?)))
+        let callbacks = take(&mut self.plugin.lock().deactivate).run(self.context()?);
+        let background = self.background.clone();
+        Ok(acknowledge(async move {
+            background.stop().await;
+            callbacks.await
+        }))
     }
 
     fn call_tool(&self, id: u64, params: CallTool<'_>) -> Result<Work<Json>> {
@@ -110,8 +134,15 @@ impl<S: Send + Sync + 'static> Session<S> {
 
     fn call_hook(&self, id: u64, params: CallHook<'_>) -> Result<Work<Json>> {
         let context = self.context()?;
-        let call = Call { id, hook_context: Some(params.context.to_owned()), ..Call::default() };
+        let run_state = RunState { json: params.state.map(ToOwned::to_owned), has_changed: false }.into();
+        let call = Call { id, hook_context: Some(params.context.to_owned()), run_state, ..Call::default() };
         serve(&context.registry.hook(&params.handler)?, params.payload, call, context)
+    }
+
+    fn call_route(&self, id: u64, params: &RawValue) -> Result<Work<Json>> {
+        let context = self.context()?;
+        let Routed { route } = parse_params(params)?;
+        serve(&context.registry.route(&route)?, params, Call { id, ..Call::default() }, context)
     }
 
     fn context(&self) -> Result<Context<S>> {
@@ -123,6 +154,12 @@ impl<S: Send + Sync + 'static> Session<S> {
 #[derive(Deserialize)]
 struct Configure {
     config: Json,
+}
+
+/// The rest of an HTTP request is for the route to read.
+#[derive(Deserialize)]
+struct Routed {
+    route: String,
 }
 
 fn acknowledge(work: impl crate::Step) -> Work<Json> {
@@ -139,13 +176,24 @@ fn serve<S>(
     context.host.call = Some(open.0.clone());
     let work = handler(input, context)?;
     Ok(Box::pin(async move {
-        let _open = open;
-        work.await
+        let result = work.await?;
+        open.with_run_state(result)
     }))
 }
 
 /// Dropped with the call's task, whether that finishes or is cancelled.
 struct OpenCall(Arc<Call>);
+
+impl OpenCall {
+    fn with_run_state(&self, result: Json) -> Result<Json> {
+        let state = self.0.run_state.lock();
+        let RunState { json: Some(state), has_changed: true } = &*state else { return Ok(result) };
+        // Anything but an object is no opinion.
+        let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(result.get()).unwrap_or_default();
+        fields.insert(HOOK_STATE.into(), state);
+        json::encode(&fields)
+    }
+}
 
 impl Drop for OpenCall {
     fn drop(&mut self) {

@@ -1,5 +1,6 @@
 """The host's side of the protocol, against one real plugin process."""
 
+import base64
 import contextlib
 import itertools
 import json
@@ -176,6 +177,7 @@ class Host:
         self.registrations = self.result(self.send("configure", {"config": config or {}}))
         self.tools = {tool["name"]: tool for tool in self.registrations.get("tools", [])}
         self.hooks = {hook["event"]: hook for hook in self.registrations.get("hooks", [])}
+        self.routes = {route["path"]: route for route in self.registrations.get("routes", [])}
         self.result(self.send("activate", {"plugins": REGISTRY}))
         return self
 
@@ -188,9 +190,16 @@ class Host:
     def failure(self, tool, /, **arguments):
         return self.error(self.begin(tool, **arguments))
 
-    def emit(self, event, payload, context=None):
-        params = {"handler": self.hooks[event]["id"], "event": event, "payload": payload}
-        return self.send("hooks/call", {**params, "context": context or {}})
+    def emit(self, event, payload, context=None, spelling=None, **fields):
+        spelling = spelling or event
+        params = {"handler": self.hooks[spelling]["id"], "event": event, "spelling": spelling}
+        params |= {"payload": payload, "context": context or {}}
+        return self.send("hooks/call", params | fields)
+
+    def http(self, path, method="GET", rest="", headers=(), body=b""):
+        params = {"route": self.routes[path]["id"], "method": method, "url": path + rest}
+        params |= {"headers": list(headers), "body": base64.b64encode(body).decode()}
+        return self.send("http/request", params)
 
     def unload(self):
         """End descriptor 3, and return the exit code."""

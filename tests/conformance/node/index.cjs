@@ -64,6 +64,7 @@ const tools = (api) => ({
   big: ({ size }) => "x".repeat(size),
   bad_result: ({ kind }) => badResults[kind](),
   shell: ({ command }) => spawnSync(command, { shell: true, stdio: "inherit" }).status,
+  metric: ({ name, value }) => api.metrics.record(name, value),
   linger() {
     setTimeout(() => {}, 3_600_000);
     return "lingering";
@@ -89,7 +90,11 @@ module.exports = definePluginEntry({
 
     api.on(
       "before_tool_call",
-      ({ toolName }) => {
+      ({ toolName, params }) => {
+        if (toolName === "secret") {
+          delete params.token;
+          params.limit = 1;
+        }
         if (toolName === "broken") throw new Error("broken hook");
         return toolName === "forbidden" ? { block: true, blockReason: "forbidden" } : undefined;
       },
@@ -98,6 +103,37 @@ module.exports = definePluginEntry({
     api.on("after_tool_call", ({ toolName }) => api.store.set("observed", toolName), {
       observer: true,
     });
+    const count = (_, { state, agentId }) => {
+      state.count = (state.count ?? 0) + 1;
+      return { appendSystemContext: `run ${state.count} of ${agentId}` };
+    };
+    api.on("agent.before_execute", count);
+    api.on("agent.before_execute", count);
+    api.on("message_sending", ({ text }) =>
+      text === "forbidden" ? { cancel: true, cancelReason: text } : undefined,
+    );
+
+    api.registerHttpRoute({
+      path: "/echo",
+      match: "prefix",
+      auth: "plugin",
+      handler(req, res) {
+        res.writeHead(201, { "x-seen": `${req.method} ${req.url} ${req.headers["x-name"]}` });
+        req.pipe(res);
+      },
+    });
+    api.registerHttpRoute({
+      path: "/broken",
+      handler: () => Promise.reject(new Error("broken route")),
+    });
+
+    for (const id of ["first", "second"]) {
+      api.registerService({
+        id,
+        start: ({ logger }) => logger.info(`start ${id}`),
+        stop: ({ logger }) => logger.info(`stop ${id}`),
+      });
+    }
   },
   activate: () => stages.push("activate"),
   deactivate: (api) => api.store.set("deactivated", true),

@@ -7,7 +7,17 @@ import threading
 import time
 from typing import Any
 
-from openclaw import HookContext, PluginBase, ToolContext, hook, tool
+from openclaw import (
+    HookContext,
+    PluginBase,
+    Request,
+    Response,
+    ToolContext,
+    hook,
+    route,
+    service,
+    tool,
+)
 
 
 class Conformance(PluginBase):
@@ -140,14 +150,56 @@ class Conformance(PluginBase):
         threading.Thread(target=time.sleep, args=(3600,), daemon=False).start()
         return "lingering"
 
+    @tool
+    def metric(self, name: str, value: float):
+        self.metrics.record(name, value)
+
     @hook("before_tool_call", priority=10)
     async def guard(self, event: HookContext):
-        if event.payload["toolName"] == "broken":
+        if event.tool_name == "broken":
             raise RuntimeError("broken hook")
-        if event.payload["toolName"] == "forbidden":
-            return {"block": True, "blockReason": "forbidden"}
+        if event.tool_name == "secret":
+            del event.params["token"]
+            event.params["limit"] = 1
+        if event.tool_name == "forbidden":
+            return {"block": True, "block_reason": "forbidden"}
         return None
 
     @hook("after_tool_call", observer=True)
     def observe(self, event: HookContext):
         self.store.sync.set("observed", event.payload["toolName"])
+
+    @hook("agent.before_execute")
+    @hook("agent.before_execute")
+    def count(self, event: HookContext):
+        count = event.metadata["count"] = event.metadata.get("count", 0) + 1
+        event.add_system_prompt(f"run {count} of {event.agent.name}")
+
+    @hook("message_sending")
+    async def moderate(self, event: HookContext):
+        if event.text == "forbidden":
+            event.cancel(event.text)
+
+    @route("/echo", prefix=True, auth="plugin")
+    def echo_request(self, request: Request):
+        seen = f"{request.method} {request.url} {request.headers['x-name']}"
+        return Response(request.body, 201, {"x-seen": seen})
+
+    @route("/broken")
+    async def broken_route(self, _: Request):
+        raise RuntimeError("broken route")
+
+    @service
+    async def first(self):
+        await self.idle("first")
+
+    @service
+    async def second(self):
+        await self.idle("second")
+
+    async def idle(self, name):
+        self.logger.info(f"start {name}")
+        try:
+            await asyncio.Event().wait()
+        finally:
+            self.logger.info(f"stop {name}")

@@ -7,7 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use openclaw_sdk::{Hook, Host, Level, NoArgs, Plugin, Result, Tool, Value, json};
+use openclaw_sdk::events::{
+    BeforePromptBuild, BeforeToolCall, MessageSending, MessageVerdict, PromptChanges, ToolVerdict,
+};
+use openclaw_sdk::{Hook, Host, Level, NoArgs, Plugin, Request, Response, Result, Route, Tool, Value, json};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -44,6 +47,7 @@ arguments! {
     Size { size: usize }
     Name { name: String }
     Kind { kind: String }
+    Metric { name: String, value: f64 }
     Shell { command: String }
 }
 
@@ -96,8 +100,19 @@ fn main() {
             Ok(Command::new("sh").arg("-c").arg(args.command).status()?.code())
         }))
         .tool(Tool::new("linger", linger))
-        .hook(Hook::new("before_tool_call", guard).priority(10))
+        .tool(Tool::new("metric", async |args: Metric, cx| {
+            cx.record_metric(args.name, args.value);
+            Ok(())
+        }))
+        .hook(Hook::on(guard).priority(10))
         .hook(Hook::new("after_tool_call", observe).observer())
+        .hook(Hook::new("agent.before_execute", count))
+        .hook(Hook::new("agent.before_execute", count))
+        .hook(Hook::on(moderate))
+        .route(Route::new("/echo", echo_request).prefix().own_auth())
+        .route(Route::new("/broken", async |_, _| Err("broken route".into())))
+        .service("first", |cx| idle("first", cx))
+        .service("second", |cx| idle("second", cx))
         .run()
 }
 
@@ -171,14 +186,50 @@ async fn linger(_: NoArgs, _: Context) -> Result<&'static str> {
     Ok("lingering")
 }
 
-async fn guard(event: Value, _: Context) -> Result<Option<Value>> {
-    match event["toolName"].as_str() {
-        Some("forbidden") => Ok(Some(json!({"block": true, "blockReason": "forbidden"}))),
-        Some("broken") => Err("broken hook".into()),
-        _ => Ok(None),
+async fn guard(call: BeforeToolCall, _: Context) -> Result<ToolVerdict> {
+    match call.tool_name.as_str() {
+        "forbidden" => Ok(ToolVerdict::Block("forbidden".into())),
+        "secret" => Ok(ToolVerdict::Rewrite(json!({"token": null, "limit": 1}))),
+        "broken" => Err("broken hook".into()),
+        _ => Ok(ToolVerdict::Allow),
     }
 }
 
 async fn observe(event: Value, cx: Context) -> Result {
     cx.store().set("observed", &event["toolName"]).await
+}
+
+async fn count(_: BeforePromptBuild, cx: Context) -> Result<PromptChanges> {
+    let count = cx.run_state::<Value>()?.and_then(|state| state["count"].as_u64()).unwrap_or(0) + 1;
+    cx.set_run_state(&json!({"count": count}))?;
+    let context: Value = cx.hook_context()?;
+    let append_system_context = format!("run {count} of {}", context["agentId"].as_str().unwrap_or_default());
+    Ok(PromptChanges { append_system_context, ..PromptChanges::default() })
+}
+
+async fn moderate(message: MessageSending, _: Context) -> Result<MessageVerdict> {
+    Ok(if message.content == "forbidden" {
+        MessageVerdict::Cancel(message.content)
+    } else {
+        MessageVerdict::Allow
+    })
+}
+
+async fn echo_request(request: Request, _: Context) -> Result<Response> {
+    let seen = format!("{} {} {}", request.method, request.url, request.header("x-name").unwrap_or_default());
+    Ok(Response::new(request.body).status(201).header("x-seen", seen))
+}
+
+struct Farewell(&'static str, Context);
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        self.1.log(Level::Info, format!("stop {}", self.0));
+    }
+}
+
+async fn idle(name: &'static str, cx: Context) -> Result {
+    cx.log(Level::Info, format!("start {name}"));
+    let _farewell = Farewell(name, cx);
+    std::future::pending().await
 }
