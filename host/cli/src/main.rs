@@ -1,5 +1,6 @@
 //! An out-of-process plugin host for AI agents.
 
+mod client_config;
 mod commands;
 mod daemon;
 mod json_argument;
@@ -21,7 +22,7 @@ struct Cli {
     command: Command,
 }
 
-/// Why a command exits with 1.
+/// Why a command fails.
 pub enum Failure {
     Problem(Problem),
     /// The command's output already says why.
@@ -38,12 +39,14 @@ pub type Outcome = Result<(), Failure>;
 
 fn main() -> ExitCode {
     openclaw_runtimes::run_helper_if_asked();
-    match run(Cli::parse().command) {
+    let command = Cli::parse().command;
+    let failure = ExitCode::from(command.failure_code());
+    match run(command) {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Failure::Problem(problem)) => output::error(&problem),
         Err(Failure::Reported) => {}
     }
-    ExitCode::FAILURE
+    failure
 }
 
 fn run(command: Command) -> Outcome {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use openclaw_manifest::{Problem, discover, nearest};
+use openclaw_manifest::{Problem, discover, find_named};
 
 use crate::Host;
 use crate::plugin::{Plugin, Renewal};
@@ -87,13 +87,6 @@ impl Host {
     }
 
     pub(crate) fn plugin(&self, id: &str) -> Result<Arc<Plugin>, Problem> {
-        let plugins = self.0.plugins();
-        plugins.iter().find(|plugin| plugin.id == id).cloned().ok_or_else(|| {
-            let hint = match nearest(id, plugins.iter().map(|plugin| plugin.id.as_str())) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => "`openclaw plugins list` shows what there is".to_owned(),
-            };
-            Problem::new(format!("there is no plugin `{id}`")).with_hint(hint)
-        })
+        find_named(id, &self.0.plugins(), |plugin| &plugin.id).cloned()
     }
 }

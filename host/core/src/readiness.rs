@@ -16,6 +16,8 @@ use crate::plugin::{FirstStart, State};
 pub(crate) enum Need {
     /// Its hooks and tools so far, for a call or an activation.
     Registrations,
+    /// All its hooks, for an event that must not pass a guard that is loading for the first time.
+    Hooks,
     /// All that it offers, for a list that the client will hear of again if it changes.
     Offer,
     /// The outcome of its first start.
@@ -28,6 +30,7 @@ impl Need {
     fn patience(self) -> Duration {
         match self {
             Self::Registrations => Duration::from_secs(2),
+            Self::Hooks => Duration::from_secs(15),
             Self::Offer | Self::Outcome => Duration::from_secs(5),
             // Starts have deadlines of their own; this is longer than a build.
             Self::Certainty => Duration::from_secs(1800),
@@ -45,7 +48,7 @@ impl Need {
         let FirstStart::Since(since) = state.first_start else { return None };
         let satisfied = match self {
             Self::Registrations => state.certainty != Certainty::Guessed,
-            Self::Offer | Self::Certainty => state.certainty == Certainty::Known,
+            Self::Hooks | Self::Offer | Self::Certainty => state.certainty == Certainty::Known,
             Self::Outcome => false,
         };
         (!satisfied).then(|| since + self.patience())

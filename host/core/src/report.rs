@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use openclaw_manifest::{Origin, Permissions, Problem};
+use openclaw_manifest::{Origin, Permissions, Problem, hook_name};
 use openclaw_protocol::messages::Registrations;
 use openclaw_supervisor::{Failure, Stage};
 use serde::{Deserialize, Serialize};
@@ -58,10 +58,10 @@ impl Host {
     /// Every plugin, once those that are starting have had a moment to finish.
     pub async fn plugins(&self) -> Vec<PluginSummary> {
         self.0.ready_to_list(Need::Outcome).await;
-        self.plugins_now()
+        self.plugins_now().into_iter().filter(|plugin| hook_name(&plugin.id).is_none()).collect()
     }
 
-    /// Every plugin as it stands. Starts nothing and waits for nothing.
+    /// Every plugin and file hook as it stands. Starts nothing and waits for nothing.
     pub fn plugins_now(&self) -> Vec<PluginSummary> {
         self.0.plugins().iter().filter_map(|plugin| plugin.summary()).collect()
     }
@@ -78,7 +78,7 @@ impl Host {
             summary,
             folder: found.folder.clone(),
             data_dir: plan.as_ref().map(|plan| plan.data_dir()),
-            log_file: self.0.paths.plugin_log(id),
+            log_file: self.0.paths.plugin_log(&plugin.id),
             sandboxed: plan.as_ref().map(|plan| plan.sandboxed),
             permissions: plan.as_ref().map(|plan| plan.permissions.clone()),
             config: plan.as_ref().map(|plan| plan.masked_config()),

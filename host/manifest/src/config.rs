@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::document::{Document, Node};
 use crate::names::is_variable;
 use crate::paths::expand_home;
-use crate::{Activation, Limits, Paths, Pinned, Problem, Settings, ToolPolicy};
+use crate::{Activation, Limits, Paths, Pinned, Problem, Settings, ToolPolicy, hook_name};
 
 pub(crate) struct Config {
     document: Document,
@@ -34,6 +34,8 @@ impl Config {
         plugins.only(&["load", "entries"])?;
         plugins.get("entries").entries()?;
         plugins.get("load").only(&["paths"])?;
+        root.get("hooks").only(&["entries"])?;
+        root.get("hooks").get("entries").entries()?;
 
         let load_path = |node: &Node<'_>| Ok(paths.state.join(expand_home(&node.required_text()?)?));
         let load_paths = plugins
@@ -56,26 +58,28 @@ impl Config {
         self.document.root()
     }
 
-    fn entries_node(&self) -> Node<'_> {
-        self.root().get("plugins").get("entries")
+    fn entry_node(&self, id: &str) -> Node<'_> {
+        let (section, name) = hook_name(id).map_or(("plugins", id), |name| ("hooks", name));
+        self.root().get(section).get("entries").get(name)
     }
 
-    pub fn entries(&self) -> Vec<(&str, Node<'_>)> {
+    /// Those under `plugins`, or under `hooks`.
+    pub fn entries(&self, section: &str) -> Vec<(&str, Node<'_>)> {
         // `read` has refused anything but a mapping.
-        self.entries_node().entries().unwrap_or_default()
+        self.root().get(section).get("entries").entries().unwrap_or_default()
     }
 
     /// A value that is no flag is left for [`Config::entry`] to report.
     pub fn is_enabled(&self, id: &str) -> Option<bool> {
-        self.entries_node().get(id).get("enabled").flag().ok().flatten()
+        self.entry_node(id).get("enabled").flag().ok().flatten()
     }
 
     pub fn fails_open(&self, id: &str) -> bool {
-        self.entries_node().get(id).get("failOpen").flag() == Ok(Some(true))
+        self.entry_node(id).get("failOpen").flag() == Ok(Some(true))
     }
 
     pub fn entry(&self, id: &str) -> Result<Entry<'_>, Problem> {
-        let node = self.entries_node().get(id);
+        let node = self.entry_node(id);
         node.only(&[
             "enabled",
             "config",

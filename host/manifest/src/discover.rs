@@ -10,11 +10,14 @@ use crate::dialects::{claimed_id, has_manifest, subfolders};
 use crate::names::{id_from_folder, nearest};
 use crate::planner::Planner;
 use crate::seen::Seen;
-use crate::{Environment, Installed, Paths, Permissions, Plan, PluginSpec, Problem, find_plugins};
+use crate::{
+    Environment, Installed, Paths, Permissions, Plan, PluginSpec, Problem, file_hooks, find_plugins,
+    hook_name,
+};
 
 pub struct Discovery {
     pub settings: Settings,
-    /// First installed first, which settles clashes of tool names. Ids are unique.
+    /// First installed first, which settles clashes of tool names; then the file hooks. Ids are unique.
     pub plugins: Vec<Discovered>,
     /// What is amiss without stopping anything, such as config for a plugin that is not there.
     pub warnings: Vec<Problem>,
@@ -59,6 +62,10 @@ pub enum Origin {
     Copied,
     /// Named in `plugins.load.paths`.
     LoadPath,
+    WorkspaceHook,
+    ManagedHook,
+    /// A hook folder in a plugin's package.
+    PluginHook,
 }
 
 /// Where a hook comes from. Among equal priorities, the earlier runs first.
@@ -73,7 +80,11 @@ pub enum HookSource {
 
 impl Origin {
     pub fn hook_source(self) -> HookSource {
-        HookSource::Plugin
+        match self {
+            Self::WorkspaceHook => HookSource::Workspace,
+            Self::ManagedHook => HookSource::Managed,
+            _ => HookSource::Plugin,
+        }
     }
 }
 
@@ -101,29 +112,36 @@ pub fn discover_with(paths: &Paths, environment: &Environment) -> Result<Discove
     }
     // Of those seen for the first time, a load path is the likeliest to be the newcomer.
     plugins.sort_by_cached_key(|plugin| (seen.place(&plugin.id), plugin.origin == Origin::LoadPath));
+    plugins.extend(file_hooks::discover(paths, &planner, &seen, &plugins, &mut warnings));
     warnings.extend(seen.record(paths, &plugins).err());
 
-    let ids = || plugins.iter().map(|plugin| plugin.id.as_str());
-    for (id, entry) in planner.config.entries() {
-        match plugins.iter().find(|plugin| plugin.id == id) {
-            Some(plugin) => {
-                warnings.extend(plugin.spec.as_ref().and_then(|spec| planner.misspelt_config(spec)))
-            }
-            None => {
-                warnings.push(entry.problem("there is no such plugin").with_hint(match nearest(id, ids()) {
-                    Some(near) => format!("did you mean `{near}`?"),
-                    None => "install the plugin, or remove this entry".to_owned(),
-                }))
-            }
+    for (section, noun) in [("plugins", "plugin"), ("hooks", "hook")] {
+        let named = plugins.iter().filter_map(|plugin| match hook_name(&plugin.id) {
+            Some(name) => (noun == "hook").then_some((name, plugin)),
+            None => (noun == "plugin").then_some((plugin.id.as_str(), plugin)),
+        });
+        let named: BTreeMap<&str, &Discovered> = named.collect();
+        for (name, entry) in planner.config.entries(section) {
+            warnings.extend(match named.get(name) {
+                Some(plugin) => plugin.spec.as_ref().and_then(|spec| planner.misspelt_config(spec)),
+                None => {
+                    let hint = match nearest(name, named.keys().copied()) {
+                        Some(near) => format!("did you mean `{near}`?"),
+                        None => format!("install the {noun}, or remove this entry"),
+                    };
+                    Some(entry.problem(format!("there is no such {noun}")).with_hint(hint))
+                }
+            });
         }
     }
     warnings.dedup();
     Ok(Discovery { settings: planner.config.settings.clone(), plugins, warnings })
 }
 
-fn shadowed(loser: &Discovered, winner: &Discovered) -> Problem {
-    let (id, loser, winner) = (&loser.id, loser.folder.display(), winner.folder.display());
-    Problem::new(format!("the plugin `{id}` in {loser} is ignored in favour of the one in {winner}"))
+pub(crate) fn shadowed(loser: &Discovered, winner: &Discovered) -> Problem {
+    let (noun, id) = hook_name(&loser.id).map_or(("plugin", &*loser.id), |name| ("hook", name));
+    let (loser, winner) = (loser.folder.display(), winner.folder.display());
+    Problem::new(format!("the {noun} `{id}` in {loser} is ignored in favour of the one in {winner}"))
         .with_hint("remove one of them, or give it another name")
 }
 
@@ -181,9 +199,9 @@ impl Candidate {
         let id = (self.installed_as)
             .or_else(|| spec.as_ref().ok().map(|spec| spec.id.clone()))
             .or_else(|| claimed_id(&self.folder))
-            .or_else(|| seen.id_at(&self.folder))
+            .or_else(|| seen.name_at(&self.folder))
             .unwrap_or_else(|| id_from_folder(&self.folder));
-        let enabled = planner.is_enabled(&id);
+        let enabled = planner.chosen_enabled(&id).unwrap_or(true);
         let plan = spec.clone().and_then(|spec| planner.plan(spec, &self.consent, enabled)).map(Arc::new);
         let spec = plan.as_ref().map(|plan| plan.spec.clone()).ok().or(spec.ok());
         let fails_open = planner.config.fails_open(&id);

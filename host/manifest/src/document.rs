@@ -23,9 +23,11 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    /// JSON5 if the name ends in `.json`, and otherwise YAML.
+    /// JSON5 if the name ends in `.json`, the front matter if in `.md`, and otherwise YAML.
     pub fn read(file: &Path) -> Result<Self, Problem> {
-        let text = read_text(file).map_err(|problem| problem.about(file.display()))?;
+        let is_markdown = file.extension().is_some_and(|extension| extension == "md");
+        let text = read_text(file).and_then(|text| if is_markdown { front_matter(&text) } else { Ok(text) });
+        let text = text.map_err(|problem| problem.about(file.display()))?;
         let mut document = Self { file: file.to_owned(), text, value: Value::Null };
         document.value = document.parse()?;
         Ok(document)
@@ -103,6 +105,24 @@ fn read_text(file: &Path) -> Result<String, Problem> {
         return Err(Problem::new("the text is not UTF-8").with_hint("save the file with the UTF-8 encoding"));
     }
     Ok(text.into_owned())
+}
+
+/// The YAML between the first two `---` lines, on the lines where it stands.
+fn front_matter(text: &str) -> Result<String, Problem> {
+    let lines: Vec<&str> = text.lines().collect();
+    let is_fence = |line: &&str| line.trim_end() == "---";
+    let start = lines.iter().take_while(|line| line.trim().is_empty()).count();
+    match lines[start..].split_first() {
+        Some((first, rest)) if is_fence(first) && rest.iter().any(is_fence) => {
+            let yaml: Vec<_> = rest.iter().copied().take_while(|line| !is_fence(line)).collect();
+            Ok("\n".repeat(start + 1) + &yaml.join("\n") + "\n")
+        }
+        found => {
+            let slip = found.and_then(|(first, _)| likely_slip(first));
+            let hint = "start the file with a `---` line, then `name:` and `event:`, then another `---` line";
+            Err(Problem::new("there is no front matter").with_hint(slip.unwrap_or(hint)))
+        }
+    }
 }
 
 fn likely_slip(line: &str) -> Option<&'static str> {

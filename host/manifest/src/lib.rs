@@ -6,6 +6,7 @@ mod denial;
 mod dialects;
 mod discover;
 mod document;
+mod file_hooks;
 mod fingerprint;
 mod installed;
 mod limits;
@@ -28,10 +29,11 @@ pub use dialects::{find_plugins, has_manifest};
 pub use discover::{
     Discovered, Discovery, HookSource, Origin, Settings, ToolPolicy, discover, discover_with,
 };
+pub use file_hooks::{entry_key, hook_name};
 pub use fingerprint::fingerprint;
 pub use installed::{Install, Installed};
 pub use limits::Limits;
-pub use names::{check_id, check_version, nearest};
+pub use names::{check_id, check_version, find_named, nearest};
 pub use paths::Paths;
 pub use permissions::{Permissions, Pinned};
 pub use plan::{Operator, Plan};

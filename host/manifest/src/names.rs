@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use crate::Problem;
+use crate::{Problem, hook_name};
 
 const LONGEST: usize = 64;
 
@@ -66,6 +66,18 @@ pub(crate) fn folded(name: &str) -> String {
 /// The one of `known` that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     closest(name, known, |length| (length / 3).max(1))
+}
+
+/// The plugin whose id is `name`, or else the file hook of that name.
+pub fn find_named<'a, T>(name: &str, all: &'a [T], id: impl Fn(&T) -> &str) -> Result<&'a T, Problem> {
+    let hook = || all.iter().find(|it| hook_name(id(it)) == Some(name.strip_prefix("hook:").unwrap_or(name)));
+    all.iter().find(|it| id(it) == name).or_else(hook).ok_or_else(|| {
+        let hint = match nearest(name, all.iter().map(|it| hook_name(id(it)).unwrap_or(id(it)))) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "`openclaw plugins list` shows what there is".to_owned(),
+        };
+        Problem::new(format!("there is no plugin `{name}`")).with_hint(hint)
+    })
 }
 
 /// Like [`nearest`], but sure enough to refuse a name that would otherwise be let through.

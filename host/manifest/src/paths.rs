@@ -17,9 +17,13 @@ impl Paths {
     pub fn from_env() -> Result<Self, Problem> {
         let state = match std::env::var_os("OPENCLAW_STATE_DIR").filter(|dir| !dir.is_empty()) {
             Some(dir) => std::path::absolute(dir).context("OPENCLAW_STATE_DIR")?,
-            None => dirs::home_dir().ok_or_else(homeless)?.join(".openclaw"),
+            None => Self::default_state()?,
         };
         Ok(Self { state, cache: dirs::cache_dir().ok_or_else(homeless)?.join("openclaw-host") })
+    }
+
+    pub fn default_state() -> Result<PathBuf, Problem> {
+        Ok(dirs::home_dir().ok_or_else(homeless)?.join(".openclaw"))
     }
 
     pub fn config_file(&self) -> PathBuf {
@@ -28,6 +32,11 @@ impl Paths {
 
     pub fn plugins(&self) -> PathBuf {
         self.state.join("plugins")
+    }
+
+    /// The folders of workspace hooks and of managed ones.
+    pub fn hooks(&self) -> [PathBuf; 2] {
+        [self.state.join("workspace/hooks"), self.state.join("hooks")]
     }
 
     /// Everything of the host's own; see [`Paths::create_host`].

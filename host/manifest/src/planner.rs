@@ -25,14 +25,20 @@ impl<'a> Planner<'a> {
         Ok(Self { paths, environment, config: Config::read(paths)?, stored: Stored::read(paths)? })
     }
 
-    pub fn is_enabled(&self, id: &str) -> bool {
-        self.config.is_enabled(id).or_else(|| self.stored.plugins.get(id)?.enabled).unwrap_or(true)
+    pub fn chosen_enabled(&self, id: &str) -> Option<bool> {
+        self.config.is_enabled(id).or_else(|| self.stored.plugins.get(id)?.enabled)
     }
 
-    pub fn plan(
+    pub fn plan(&self, spec: Arc<PluginSpec>, consent: &Permissions, enabled: bool) -> Result<Plan, Problem> {
+        self.plan_within(spec, consent, None, enabled)
+    }
+
+    /// No grant goes beyond `ceiling`.
+    pub fn plan_within(
         &self,
         mut spec: Arc<PluginSpec>,
         consent: &Permissions,
+        ceiling: Option<&Permissions>,
         enabled: bool,
     ) -> Result<Plan, Problem> {
         let entry = self.config.entry(&spec.id)?;
@@ -42,8 +48,12 @@ impl<'a> Planner<'a> {
         let Choices { config, granted, revoked, .. } =
             self.stored.plugins.get(&spec.id).cloned().unwrap_or_default();
         let permissions = consent.still_asked(&spec.permissions).without(&revoked).union(&granted);
+        let mut permissions = entry.pinned.apply(permissions);
+        if let Some(ceiling) = ceiling {
+            permissions = permissions.without(&permissions.difference(ceiling));
+        }
         let mut plan = Plan {
-            permissions: entry.pinned.apply(permissions),
+            permissions,
             sandboxed: entry.sandboxed,
             limits: entry.limits.clone(),
             operator: Operator {

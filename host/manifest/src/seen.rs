@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Discovered, Paths, Problem, check_id, lock, read_versioned, versioned, write_versioned};
+use crate::{
+    Discovered, Paths, Problem, check_id, hook_name, lock, read_versioned, versioned, write_versioned,
+};
 
 const FORMAT: u32 = 1;
 
@@ -33,9 +35,10 @@ impl Seen {
         self.plugins.iter().position(|seen| seen.id == id).unwrap_or(usize::MAX)
     }
 
-    pub fn id_at(&self, folder: &Path) -> Option<String> {
+    /// The id of the plugin, or the name of the hook, that was last in `folder`.
+    pub fn name_at(&self, folder: &Path) -> Option<String> {
         let seen = self.plugins.iter().find(|seen| seen.folder == folder.to_string_lossy());
-        seen.map(|seen| seen.id.clone()).filter(|id| check_id(id).is_ok())
+        seen.map(|seen| hook_name(&seen.id).unwrap_or(&seen.id).to_owned()).filter(|id| check_id(id).is_ok())
     }
 
     /// Touches the disk only if `plugins` differ from these.

@@ -7,14 +7,28 @@ use std::thread::{self, JoinHandle};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use openclaw_gateway::mcp::Handover;
 use openclaw_manifest::{Context, Paths};
+use serde_json::json;
 
-use crate::{Outcome, session};
+use crate::{Outcome, client_config, session};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Offer only the tools that this agent of openclaw.yaml may use
     #[arg(long)]
     agent: Option<String>,
+    /// Print the settings that make a client start this server
+    #[arg(long)]
+    print_config: bool,
+    /// The client to print them for
+    #[arg(long, requires = "print_config")]
+    client: Option<Client>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Client {
+    ClaudeCode,
+    Cursor,
+    ClaudeDesktop,
 }
 
 impl Args {

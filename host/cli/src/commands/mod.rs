@@ -1,6 +1,7 @@
 //! A file for each command.
 
 mod doctor;
+mod hooks;
 mod mcp;
 mod plugins;
 mod serve;
@@ -19,6 +20,9 @@ pub enum Command {
     /// List and call tools
     #[command(subcommand, visible_alias = "tool")]
     Tools(tools::Command),
+    /// List, switch and fire hooks, and guard an agent's own tools
+    #[command(subcommand, visible_alias = "hook")]
+    Hooks(hooks::Command),
     /// Serve the tools to an MCP client on stdin and stdout
     Mcp(mcp::Args),
     /// Run the host in the foreground, with every enabled plugin
@@ -32,10 +36,16 @@ pub enum Command {
 }
 
 impl Command {
+    /// The exit code of a failure. An agent that is waiting for a guard goes ahead on 1.
+    pub fn failure_code(&self) -> u8 {
+        if matches!(self, Self::Hooks(hooks::Command::Run(_))) { hooks::DENY } else { 1 }
+    }
+
     pub async fn run(self, paths: &Paths) -> Outcome {
         match self {
             Self::Plugins(command) => command.run(paths).await,
             Self::Tools(command) => command.run(paths).await,
+            Self::Hooks(command) => command.run(paths).await,
             Self::Mcp(args) => args.run(paths).await,
             Self::Serve(args) => args.run(paths).await,
             Self::Status(args) => args.run(paths).await,

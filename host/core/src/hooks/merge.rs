@@ -1,6 +1,7 @@
 //! Folds handlers' results into one, by the rules of the catalogue.
 
 use indexmap::IndexMap;
+use openclaw_manifest::{entry_key, hook_name};
 use openclaw_protocol::events::{Event, Merge, Stop};
 use openclaw_protocol::{Json, RawValue, RpcError, to_json};
 use serde::Serialize;
@@ -66,18 +67,14 @@ impl Merger {
     /// Stops the chain if the answer calls for that, and returns the fields that are left to merge.
     fn judge(&mut self, handler: &Handler, answer: Result<Fields, RpcError>) -> Fields {
         let id = &handler.plugin.id;
-        let mut fields =
-            match (answer, self.event.stop) {
-                (Ok(fields), _) => fields,
-                (Err(error), Some(stop)) if handler.guards => {
-                    self.stop(stop, format!(
-                    "the guard `{id}` could not answer, so it denies: {error}\nTo go on without it, run \
-                     `openclaw plugins disable {id}`, or set plugins.entries.{id}.failOpen in openclaw.yaml."
-                ));
-                    return Fields::new();
-                }
-                (Err(_), _) => return Fields::new(),
-            };
+        let mut fields = match (answer, self.event.stop) {
+            (Ok(fields), _) => fields,
+            (Err(error), Some(stop)) if handler.guards => {
+                self.stop(stop, denial_by_failure(id, &error));
+                return Fields::new();
+            }
+            (Err(_), _) => return Fields::new(),
+        };
         fields.retain(|_, value| value.get() != "null");
         if let Some(stop) = self.event.stop
             && fields
@@ -143,6 +140,15 @@ impl Merger {
         }
         changed
     }
+}
+
+fn denial_by_failure(id: &str, error: &RpcError) -> String {
+    let (command, name) = hook_name(id).map_or(("plugins", id), |name| ("hooks", name));
+    format!(
+        "the guard `{name}` could not answer, so it denies: {error}\nTo go on without it, run \
+         `openclaw {command} disable {name}`, or set {}.failOpen in openclaw.yaml.",
+        entry_key(id)
+    )
 }
 
 fn overlay(mut fields: Fields, changes: Fields) -> Fields {

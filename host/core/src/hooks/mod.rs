@@ -85,7 +85,9 @@ impl Host {
         let host = self.clone();
         self.0.observing.spawn(async move {
             let payload = openclaw_protocol::to_json(&payload)?;
-            host.emit(event, &payload, RawValue::NULL, &Caller::default()).await.map(drop)
+            let occasion = Occasion::new(event, &payload, RawValue::NULL, &Caller::default())?;
+            host.0.fire(host.0.ready_for(Need::Registrations).await, occasion).await;
+            Ok::<_, RpcError>(())
         });
     }
 
@@ -98,22 +100,32 @@ impl Host {
         context: &RawValue,
         caller: &Caller,
     ) -> Result<Outcome, RpcError> {
+        let occasion = Occasion::new(event, payload, context, caller)?;
+        Ok(self.0.fire(self.0.ready_for(Need::Hooks).await, occasion).await)
+    }
+}
+
+impl Occasion {
+    fn new(event: &str, payload: &RawValue, context: &RawValue, caller: &Caller) -> Result<Self, RpcError> {
         let known = events::find(event).ok_or_else(|| unknown_event(event))?.event;
         let payload = merge::canonical(known, read_object("payload", payload)?);
         let mut whole_context = read_object("context", &openclaw_protocol::to_json(&Context::from(caller))?)?;
         whole_context.extend(read_object("context", context)?);
-        let run = [&whole_context, &payload].into_iter().find_map(|fields| merge::text(fields, "runId"));
-        let occasion = Occasion {
+        let id = |key| [&whole_context, &payload].into_iter().find_map(|fields| merge::text(fields, key));
+        // A tool call outside any run is a run of its own.
+        let (run, last_event) = match (id("runId"), id("toolCallId")) {
+            (None, Some(call)) => (call, events::AFTER_TOOL_CALL),
+            (run, _) => (run.unwrap_or_default(), events::AGENT_END),
+        };
+        Ok(Self {
             event: known,
             name: if known.name == events::WEBHOOK { event } else { known.name }.into(),
             payload: merge::to_object(&payload),
             context: merge::to_object(&whole_context),
-            run: run.unwrap_or_default().into(),
-            ends_run: known.name == events::AGENT_END,
+            run: run.into(),
+            ends_run: known.name == last_event,
             caller: caller.clone(),
-        };
-        let catalogue = self.0.ready_for(Need::Registrations).await;
-        Ok(self.0.fire(catalogue, occasion).await)
+        })
     }
 }
 

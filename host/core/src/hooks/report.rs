@@ -1,6 +1,6 @@
 //! How hooks are described to the operator.
 
-use openclaw_manifest::HookSource;
+use openclaw_manifest::{HookSource, hook_name};
 use openclaw_protocol::events;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,8 @@ use crate::readiness::Need;
 pub struct HookSummary {
     /// The file hook's name, or the plugin's id.
     pub name: String,
+    /// The id of the process that it runs in.
+    pub plugin: String,
     pub source: HookSource,
     /// As the handler spelled it. Empty for a file hook that cannot be read.
     pub event: String,
@@ -39,7 +41,8 @@ impl Host {
                 (state.offer.clone(), state.is_enabled())
             };
             let unregistered = HookSummary {
-                name: summary.id,
+                name: hook_name(&summary.id).unwrap_or(&summary.id).to_owned(),
+                plugin: summary.id,
                 source: summary.origin.hook_source(),
                 event: String::new(),
                 enabled,
@@ -64,12 +67,12 @@ impl Host {
                     ..unregistered.clone()
                 });
             }
-            if offer.registrations.hooks.is_empty() && unregistered.source != HookSource::Plugin {
+            if offer.registrations.hooks.is_empty() && hook_name(&plugin.id).is_some() {
                 hooks.push(unregistered);
             }
         }
         hooks.sort_by(|a, b| {
-            super::chain::order((a.priority, a.source, &a.name), (b.priority, b.source, &b.name))
+            super::chain::order((a.priority, a.source, &a.plugin), (b.priority, b.source, &b.plugin))
         });
         hooks
     }

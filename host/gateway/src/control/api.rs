@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jsonrpsee::core::{RpcResult, async_trait};
 use jsonrpsee::proc_macros::rpc;
 use jsonrpsee::types::ErrorObjectOwned;
-use openclaw_core::{Caller, PluginDetails, PluginSummary, ToolCall};
+use openclaw_core::{Caller, Fields, HookSummary, PluginDetails, PluginSummary, Step, ToolCall, Trace};
 use openclaw_manifest::Problem;
 use openclaw_protocol::{ErrorKind, Json, RawValue, RpcError, to_json};
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,17 @@ pub struct HostStatus {
     pub clients: usize,
     pub plugins: Vec<PluginSummary>,
     pub warnings: Vec<Problem>,
+}
+
+/// What came of an event.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Emitted {
+    /// The handlers' results, merged.
+    pub result: Fields,
+    /// Whether a handler blocked, cancelled or claimed it.
+    pub stopped: bool,
+    pub reason: Option<String>,
+    pub steps: Vec<Step>,
 }
 
 #[rpc(server, client)]
@@ -46,6 +57,19 @@ pub trait Control {
         arguments: Option<Json>,
         agent: Option<String>,
     ) -> RpcResult<Json>;
+
+    #[method(name = "hooks.list", param_kind = map)]
+    async fn list_hooks(&self) -> RpcResult<Vec<HookSummary>>;
+
+    /// Waits for the observers too, unless `wait` is false.
+    #[method(name = "hooks.emit", param_kind = map)]
+    async fn emit(
+        &self,
+        event: String,
+        payload: Option<Json>,
+        context: Option<Json>,
+        wait: Option<bool>,
+    ) -> RpcResult<Emitted>;
 
     #[method(name = "plugins.list", param_kind = map)]
     async fn list_plugins(&self) -> RpcResult<Vec<PluginSummary>>;
@@ -130,6 +154,32 @@ impl ControlServer for Api {
         let arguments = arguments.as_deref().unwrap_or(RawValue::NULL);
         let call = ToolCall { name: &name, arguments, caller: &caller(agent), on_progress: None };
         self.0.host.call_tool(call).await.and_then(|result| to_json(&result)).map_err(failed)
+    }
+
+    async fn list_hooks(&self) -> RpcResult<Vec<HookSummary>> {
+        Ok(self.0.host.hooks().await)
+    }
+
+    async fn emit(
+        &self,
+        event: String,
+        payload: Option<Json>,
+        context: Option<Json>,
+        wait: Option<bool>,
+    ) -> RpcResult<Emitted> {
+        let (mut caller, trace) = (Caller::default(), Trace::default());
+        caller.trace = Some(trace.clone());
+        let [payload, context] = [&payload, &context].map(|json| json.as_deref().unwrap_or(RawValue::NULL));
+        let mut outcome = self.0.host.emit(&event, payload, context, &caller).await.map_err(failed)?;
+        if wait != Some(false) {
+            outcome.observed().await;
+        }
+        Ok(Emitted {
+            result: outcome.result,
+            stopped: outcome.stopped,
+            reason: outcome.reason,
+            steps: trace.take(),
+        })
     }
 
     async fn list_plugins(&self) -> RpcResult<Vec<PluginSummary>> {

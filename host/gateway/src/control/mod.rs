@@ -6,6 +6,6 @@ mod descriptors;
 mod server;
 mod socket;
 
-pub use api::{ControlClient, HostStatus};
+pub use api::{ControlClient, Emitted, HostStatus};
 pub use client::{Connection, to_error};
 pub use server::{Server, Tenure};

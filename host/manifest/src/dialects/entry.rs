@@ -17,7 +17,7 @@ pub(super) fn has_extension(file: impl AsRef<Path>, extensions: &[&str]) -> bool
 }
 
 /// The real path of the file `relative`, if there is one.
-pub(super) fn inside(root: &Path, relative: &str) -> Result<Option<PathBuf>, Problem> {
+pub(crate) fn inside(root: &Path, relative: &str) -> Result<Option<PathBuf>, Problem> {
     let written = root.join(relative.replace('\\', "/"));
     let real = written.canonicalize().ok();
     if !real.clone().unwrap_or_else(|| normalized(&written)).starts_with(root) {
@@ -39,7 +39,7 @@ pub(super) fn existing(root: &Path, node: &Node<'_>, relative: &str) -> Result<P
     })
 }
 
-pub(super) fn package_json(root: &Path) -> Result<Document, Problem> {
+pub(crate) fn package_json(root: &Path) -> Result<Document, Problem> {
     inside(root, "package.json")?.map_or_else(|| Ok(Document::default()), |file| Document::read(&file))
 }
 

@@ -1,13 +1,14 @@
 //! The kinds of manifest. Each is one reader and one row of [`DIALECTS`].
 
 mod compatibility;
-mod entry;
+pub(crate) mod entry;
+pub(crate) mod hook;
 mod json;
 mod yaml;
 
 use std::path::{Path, PathBuf};
 
-use openclaw_protocol::messages::Registrations;
+use openclaw_protocol::messages::{HookDefinition, Registrations};
 use serde_json::Value;
 
 use crate::document::{Document, Node};
@@ -21,10 +22,11 @@ struct Dialect {
 }
 
 /// In a folder with several manifests, the first here counts.
-const DIALECTS: [Dialect; 3] = [
+const DIALECTS: [Dialect; 4] = [
     Dialect { file: "openclaw_plugin.yaml", read: yaml::read },
     Dialect { file: "openclaw_plugin.yml", read: yaml::read },
     Dialect { file: "openclaw.plugin.json", read: json::read },
+    Dialect { file: hook::FILE, read: hook::read },
 ];
 
 fn dialect_of(folder: &Path) -> Option<&'static Dialect> {
@@ -105,10 +107,19 @@ fn common(
     package: &Document,
     code: impl FnOnce() -> Result<Code, Problem>,
 ) -> Result<PluginSpec, Problem> {
+    common_as(id(&document.root())?, root, document, package, code)
+}
+
+fn common_as(
+    id: String,
+    root: &Path,
+    document: &Document,
+    package: &Document,
+    code: impl FnOnce() -> Result<Code, Problem>,
+) -> Result<PluginSpec, Problem> {
     let manifest = document.root();
     let either =
         |key| Some(manifest.get(key)).filter(Node::is_set).unwrap_or_else(|| package.root().get(key));
-    let id = id(&manifest)?;
     let version = either("version").text()?.unwrap_or_else(|| "0.0.0".to_owned());
     check_version(&version).map_err(|problem| either("version").blame(problem))?;
     compatibility::check(&manifest.get("compatibility"))?;
@@ -128,6 +139,16 @@ fn common(
         permissions,
         activation: Activation::default(),
     })
+}
+
+/// A hook with the `priority` and `observer` of `options`.
+fn hook_definition(id: String, event: String, options: &Node<'_>) -> Result<HookDefinition, Problem> {
+    let (priority, observer) = (options.get("priority"), options.get("observer").flag()?.unwrap_or_default());
+    if priority.is_set() && !priority.value.is_number() {
+        return Err(priority.problem("must be a number").with_hint("write it without quotes, like 10"));
+    }
+    let priority = priority.value.as_f64().unwrap_or_default();
+    Ok(HookDefinition { id, event, priority, observer, timeout_ms: None })
 }
 
 fn one_line(text: &str) -> String {

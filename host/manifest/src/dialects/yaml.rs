@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use openclaw_protocol::messages::{HookDefinition, Registrations, ToolDefinition};
+use openclaw_protocol::messages::{Registrations, ToolDefinition};
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::entry::{self, INDEX_FILES, JAVASCRIPT, TYPESCRIPT, has_extension};
-use super::{COMMON_KEYS, common, config_schema};
+use super::{COMMON_KEYS, common, config_schema, hook_definition};
 use crate::document::{Document, Node};
 use crate::fingerprint::NOT_SOURCE;
 use crate::{Activation, Code, PluginSpec, Problem};
@@ -50,21 +50,10 @@ impl Provides {
         }
         for (index, hook) in node.get("hooks").items()?.iter().enumerate() {
             let event = subject(hook, &["event", "handler", "priority", "observer"])?;
-            let (priority, observer) = (hook.get("priority"), hook.get("observer").flag()?);
-            if priority.is_set() && !priority.value.is_number() {
-                return Err(priority
-                    .problem("must be a number")
-                    .with_hint("write it without quotes, like 10"));
-            }
-            let fields = json!({"event": event, "priority": priority.value, "observer": observer});
+            provides.declared.hooks.push(hook_definition(format!("declared-{index}"), event.clone(), hook)?);
+            let (priority, observer) = (hook.get("priority").value, hook.get("observer").flag()?);
+            let fields = json!({"event": event, "priority": priority, "observer": observer});
             provides.hooks.extend(with_handler(fields, hook)?);
-            provides.declared.hooks.push(HookDefinition {
-                id: format!("declared-{index}"),
-                event,
-                priority: priority.value.as_f64().unwrap_or_default(),
-                observer: observer.unwrap_or_default(),
-                timeout_ms: None,
-            });
         }
         Ok(provides)
     }

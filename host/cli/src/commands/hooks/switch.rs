@@ -1,0 +1,51 @@
+//! `enable` and `disable`.
+
+use openclaw_manifest::{Discovered, Origin, Paths, Problem, Stored, discover, entry_key, hook_name};
+
+use super::no_such_hook;
+use crate::{Outcome, output, session};
+
+#[derive(clap::Args)]
+pub struct Args {
+    name: String,
+}
+
+impl Args {
+    pub async fn run(self, paths: &Paths, enabled: bool) -> Outcome {
+        let (name, hook) = (&self.name, self.find(paths)?);
+        let choose = |choice| {
+            Stored::update(paths, |stored| {
+                Ok(std::mem::replace(&mut stored.plugin(&hook.id).enabled, choice))
+            })
+        };
+        let before = choose(Some(enabled))?;
+        if self.find(paths)?.enabled != enabled {
+            choose(before)?;
+            let mut hint =
+                format!("remove {}.enabled from {}", entry_key(&hook.id), paths.config_file().display());
+            if enabled && hook.origin == Origin::PluginHook {
+                hint = format!("enable the plugin that ships it, or {hint}");
+            }
+            let state = if enabled { "disabled" } else { "enabled" };
+            return Err(Problem::new(format!("the hook `{name}` stays {state}")).with_hint(hint).into());
+        }
+        output::note(format_args!("{} {name}", if enabled { "Enabled" } else { "Disabled" }));
+        session::apply(paths, &hook.id).await?;
+        Ok(())
+    }
+
+    fn find(&self, paths: &Paths) -> Result<Discovered, Problem> {
+        let (name, all) = (self.name.as_str(), discover(paths)?.plugins);
+        let hook = all.iter().find(|it| hook_name(&it.id).is_some_and(|own| own == name || it.id == name));
+        match hook {
+            Some(hook) => Ok(hook.clone()),
+            None if all.iter().any(|plugin| plugin.id == name) => {
+                Err(Problem::new(format!("`{name}` is a plugin, whose hooks go on and off with it"))
+                    .with_hint(format!(
+                        "run `openclaw plugins enable {name}` or `openclaw plugins disable {name}`"
+                    )))
+            }
+            None => Err(no_such_hook(name, all.iter().filter_map(|it| hook_name(&it.id)))),
+        }
+    }
+}
