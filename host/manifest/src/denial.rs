@@ -195,7 +195,7 @@ fn remedy(plan: &Plan, key: &str, needed: &Permissions) -> Option<String> {
         return None;
     }
     let fix = if plan.operator.pinned.pins(key) {
-        format!("openclaw.yaml decides this, so edit plugins.entries.{id}.permissions.{key} there")
+        format!("openclaw.yaml decides this, so edit {}.permissions.{key} there", crate::entry_key(id))
     } else {
         format!("to allow it, run `openclaw plugin grant {id} {}`", lacking.words().join(" "))
     };

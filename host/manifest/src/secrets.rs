@@ -102,7 +102,7 @@ pub fn plaintext_secrets(paths: &Paths) -> Result<Vec<Problem>, Problem> {
             }
         });
     };
-    for (id, entry) in config.entries() {
+    for (id, entry) in config.entries("plugins") {
         let spec = plugins.iter().find(|plugin| plugin.id == id).and_then(|plugin| plugin.spec.as_deref());
         search(entry.get("config"), spec.map_or(Schema::ANY, Schema::of), Some(id));
         search(entry.get("env"), Schema::ANY, Some(id));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use humantime::format_duration;
-use openclaw_manifest::Activation;
+use openclaw_manifest::{Activation, entry_key};
 use openclaw_protocol::messages::{Empty, method};
 use tokio::time::{sleep, timeout};
 
@@ -19,7 +19,7 @@ pub async fn over_limit(session: &Session, link: &dyn Link) -> Trouble {
     let (id, limits) = (session.plan.id(), &session.plan.limits);
     let trouble = |reason, key| Trouble::Killed {
         reason,
-        hint: format!("if it needs more, raise plugins.entries.{id}.limits.{key} in openclaw.yaml"),
+        hint: format!("if it needs more, raise {}.limits.{key} in openclaw.yaml", entry_key(id)),
     };
     loop {
         sleep(POLL).await;
@@ -58,7 +58,7 @@ pub async fn hung(session: &Session, link: &dyn Link) -> Trouble {
                 let id = session.plan.id();
                 return Trouble::Killed {
                     reason: format!("was unresponsive past its limit of {}", format_duration(patience)),
-                    hint: format!("if it is only slow, raise plugins.entries.{id}.limits.healthTimeout"),
+                    hint: format!("if it is only slow, raise {}.limits.healthTimeout", entry_key(id)),
                 };
             }
             wait = POLL;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use humantime::format_duration;
-use openclaw_manifest::{Plan, Problem};
+use openclaw_manifest::{Plan, Problem, entry_key};
 use openclaw_protocol::messages::{
     Activate, Configure, Empty, Initialize, Initialized, Level, Log, Parent, PluginInfo, Registrations,
     method,
@@ -143,10 +143,7 @@ impl Instance {
             }
             Err(_) => Err(Trouble::refused(
                 format!("did not answer `{method}` within {}", format_duration(limit)),
-                format!(
-                    "if it is only slow to {stage}, raise plugins.entries.{}.limits.startTimeout",
-                    plan.id()
-                ),
+                format!("if it is only slow to {stage}, raise {}.limits.startTimeout", entry_key(plan.id())),
             )),
         }
     }

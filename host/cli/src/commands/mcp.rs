@@ -33,6 +33,9 @@ enum Client {
 
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
+        if self.print_config {
+            return self.print_config(paths);
+        }
         let (input, (output, copying)) = (input().context("stdin")?, output().context("stdout")?);
         let mut session = Some(Handover::default());
         while let Some(resumed) = session {
@@ -43,6 +46,23 @@ impl Args {
         if let Some(copying) = copying {
             copying.join().expect("copying does not panic").context("stdout")?;
         }
+        Ok(())
+    }
+
+    fn print_config(&self, paths: &Paths) -> Outcome {
+        let mut args = vec!["mcp"];
+        args.extend(self.agent.iter().flat_map(|agent| ["--agent", agent]));
+        let mut server = json!({"command": client_config::program()?, "args": args});
+        if let Some(state) = client_config::unusual_state(paths)? {
+            server["env"] = json!({"OPENCLAW_STATE_DIR": state});
+        }
+        let file = match self.client {
+            Some(Client::ClaudeCode) => ".mcp.json in your project",
+            Some(Client::Cursor) => "~/.cursor/mcp.json",
+            Some(Client::ClaudeDesktop) => "claude_desktop_config.json (Settings, Developer, Edit Config)",
+            None => "your MCP client's settings",
+        };
+        client_config::print(&json!({"mcpServers": {"openclaw": server}}), file);
         Ok(())
     }
 }

@@ -61,7 +61,7 @@ impl FileHook {
             let export = export.filter(|name| name != "default").unwrap_or_else(|| "handler".into());
             let main = main.strip_prefix(root).unwrap_or(&main).to_string_lossy();
             let entry =
-                json!({"dialect": "hook", "paths": [root], "main": main, "export": export, "hooks": hooks});
+                json!({"dialect": "hook", "paths": [root], "main": main, "export": export, "hooks": wanted});
             Code::Python { entry }
         } else {
             let entry = json!({
@@ -69,7 +69,7 @@ impl FileHook {
                 "main": main.to_string_lossy(),
                 "style": if is_upstream { "upstream" } else { "tutorial" },
                 "export": export.as_deref().unwrap_or("default"),
-                "hooks": hooks,
+                "hooks": wanted,
             });
             Code::Node { main, entry }
         };

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use openclaw_manifest::{Context, Paths, Problem, discover};
+use openclaw_manifest::{Context, Paths, Problem, discover, find_named};
 use openclaw_supervisor::PluginLog;
 use serde_json::json;
 
@@ -29,11 +29,11 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
-        let path = paths.plugin_log(&self.id);
-        if !path.exists() && !discover(paths)?.plugins.iter().any(|plugin| plugin.id == self.id) {
-            let problem = Problem::new(format!("there is no plugin `{}`", self.id));
-            return Err(problem.with_hint("`openclaw plugins list` shows what there is").into());
-        }
+        let found = discover(paths)
+            .and_then(|found| Ok(find_named(&self.id, &found.plugins, |plugin| &plugin.id)?.id.clone()));
+        // The log of a plugin that has gone, or whose config is broken, can still be read.
+        let left = || Some(paths.plugin_log(&self.id)).filter(|path| path.exists());
+        let path = found.map(|id| paths.plugin_log(&id)).or_else(|problem| left().ok_or(problem))?;
         let mut tail = Tail::new(path.clone());
         let mut lines: VecDeque<_> = Tail::new(PluginLog::older_file(&path)).new_lines()?.into();
         lines.extend(tail.new_lines()?);
