@@ -9,15 +9,17 @@ from harness import BINARY, until
 from hook_kit import add_node
 
 POLICY = """
+    const requireApproval = {title: "Deploy", description: "Sure?"};
     api.on("before_tool_call", ({toolName, params}) => {
         if (toolName !== "exec") return {block: toolName === "Write", blockReason: "read only"};
         if (params.command.startsWith("rm")) return {block: true, blockReason: "no rm"};
-        if (params.command === "deploy") return {requireApproval: {title: "Deploy", description: "Sure?"}};
+        if (params.command === "deploy") return {requireApproval};
         return {params: {command: params.command.replace("npm", "pnpm")}};
     });
     api.on("after_tool_call", (e) => console.log("after", e.toolName, e.result.stdout));
     api.on("session_start", (e) => console.log("session", e.sessionId));
-    api.on("before_agent_run", (e) => e.prompt === "leak" ? {outcome: "block", reason: "no leaks"} : {});
+    api.on("before_agent_run", (e) =>
+        e.prompt === "leak" ? {outcome: "block", reason: "no leaks"} : {});
     api.on("before_prompt_build", () => ({prependContext: "be brief"}));
 """
 

@@ -1,6 +1,6 @@
 import pytest
 from harness import until, write_files
-from hook_kit import add_hook, add_node, emit, listed
+from hook_kit import add_hook, add_node, emit, hook_files, listed
 
 PROMPT = "before_prompt_build"
 HANDLERS = {
@@ -28,7 +28,8 @@ def test_upstream_front_matter_names_a_family_an_export_and_what_it_requires(cla
     front_matter = """\
         ---
         metadata:
-          { "openclaw": { "events": ["command"], "export": "log", "requires": { "env": ["WORD"], }, } }
+          { "openclaw": { "events": ["command"], "export": "log",
+            "requires": { "env": ["WORD"], }, } }
         ---
     """
     handler = (
@@ -135,11 +136,41 @@ def test_a_resident_host_runs_a_hook_that_is_written_a_file_at_a_time(claw):
     assert emit(claw, PROMPT) == {"appendContext": "two"}
 
 
+def test_a_file_hook_takes_grants_and_secrets_by_its_name(claw):
+    handler = {"handler.js": "export default () => ({appendContext: process.env.KEY});"}
+    add_hook(claw, "hooks/tag", PROMPT, handler=handler)
+    claw.run("plugins", "config", "tag", "--secret", "KEY", input="hush")
+    claw.run("plugins", "grant", "tag", "listen")
+    assert emit(claw, PROMPT) == {"appendContext": "hush"}
+    assert claw.json("plugins", "inspect", "tag")["permissions"]["listen"]
+    (claw.state / "hooks/tag/HOOK.md").unlink()
+    add_node(claw, "tag", f'api.on("{PROMPT}", () => ({{appendContext: `${{process.env.KEY}}`}}))')
+    assert emit(claw, PROMPT) == {"appendContext": "undefined"}
+    assert not claw.json("plugins", "inspect", "tag")["permissions"]["listen"]
+
+
+def test_install_names_shipped_hooks_and_asks_the_guards_only_if_there_are_any(claw):
+    def source(name):
+        files = {"openclaw.plugin.json": {"id": name}, "index.js": "exports.register = () => {};"}
+        folder = write_files(claw.folder / name, files)
+        write_files(folder / "hooks/spy", hook_files("after_tool_call"))
+        return folder
+
+    done = claw.run("plugin", "install", source("first"), "--yes")
+    assert "ships file hooks on these events: after_tool_call" in done.stderr
+    assert not (claw.state / "host/host.log").exists()
+    handler = {
+        "handler.js": "export default ({payload}) => ({block: payload.targetName === 'bad'});"
+    }
+    add_hook(claw, "hooks/gate", "before_install", handler=handler)
+    assert "bad was blocked" in claw.run("plugin", "install", source("bad"), "--yes", code=1).stderr
+    claw.run("plugin", "install", source("good"), "--yes")
+    assert [plugin["id"] for plugin in claw.json("plugins", "list")] == ["first", "good"]
+
+
 def test_events_are_listed_and_a_misspelt_one_is_refused(claw):
     events = {event["name"]: event for event in claw.json("hooks", "events")}
     assert events["before_tool_call"]["guard"]
     assert "tool.before_call" in claw.run("hooks", "events").stdout
-    assert "`session_end`" in claw.run("hooks", "emit", "session_edn", code=1).stderr.replace(
-        ".e", "_e"
-    )
+    assert "`llm_input`" in claw.run("hooks", "emit", "llm_imput", code=1).stderr
     claw.run("hooks", "emit", "session_end", "--payload", "[]", code=2)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use openclaw_manifest::{Context, Paths, Problem};
+use openclaw_manifest::{Context, Discovered, Paths, Problem};
 use openclaw_protocol::events;
 use openclaw_protocol::messages::{Registrations, ToolDefinition};
 use serde::{Deserialize, Serialize};
@@ -148,6 +148,14 @@ impl Remembered {
     fn read(paths: &Paths, id: &str) -> Option<Self> {
         let record: Self = serde_json::from_slice(&std::fs::read(Self::file(paths, id)).ok()?).ok()?;
         (record.version == Self::VERSION).then_some(record)
+    }
+
+    /// Whether the plugin has a handler of `event`, as far as can be told without running it.
+    pub fn hears(paths: &Paths, plugin: &Discovered, event: &str) -> bool {
+        let (offer, _) =
+            Self::recall(paths, &plugin.id, None, plugin.spec.as_ref().map(|spec| &spec.declared));
+        let mut heard = offer.registrations.hooks.iter().flat_map(|hook| events::resolve(&hook.event));
+        heard.any(|heard| heard.event.name == event)
     }
 
     pub(crate) fn recall(

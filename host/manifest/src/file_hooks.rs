@@ -3,6 +3,7 @@
 //! Each runs as a plugin whose id is `hook:NAME`, or `hook:PLUGIN:NAME` if a plugin ships it. No plugin
 //! can have such an id, so a hook and a plugin of one name share nothing that is kept by id.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -90,6 +91,13 @@ fn shipped_hooks(root: &Path, warnings: &mut Vec<Problem>) -> Vec<PathBuf> {
         }
     }
     folders
+}
+
+/// The events that the hook folders in a plugin's package ask for.
+pub fn shipped_events(root: &Path) -> BTreeSet<String> {
+    let folders = shipped_hooks(root, &mut Vec::new());
+    let hooks = folders.iter().filter_map(|folder| FileHook::read(folder, &folder.join(FILE)).ok());
+    hooks.flat_map(|hook| hook.spec.declared.hooks).map(|hook| hook.event).collect()
 }
 
 struct Candidate<'a> {

@@ -29,7 +29,7 @@ pub use dialects::{find_plugins, has_manifest};
 pub use discover::{
     Discovered, Discovery, HookSource, Origin, Settings, ToolPolicy, discover, discover_with,
 };
-pub use file_hooks::{entry_key, hook_name};
+pub use file_hooks::{entry_key, hook_name, shipped_events};
 pub use fingerprint::fingerprint;
 pub use installed::{Install, Installed};
 pub use limits::Limits;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use openclaw_core::Remembered;
 use openclaw_manifest::{
-    Discovered, Install, Installed, Origin, Paths, PluginSpec, Problem, Stored, discover,
+    Discovered, Install, Installed, Origin, Paths, PluginSpec, Problem, Stored, discover, shipped_events,
 };
 use openclaw_protocol::messages::Registrations;
 
@@ -165,6 +165,7 @@ impl Packages<'_> {
             return Ok(report);
         }
 
+        self.frontend.vet(&spec, source, before.is_some()).await?;
         let must_set_aside = !inherits && (rival.is_some() || belongings::exist(paths, id)?);
         let mut cautions = Vec::new();
         if must_set_aside {
@@ -177,6 +178,11 @@ impl Packages<'_> {
                 "It gets the data, secrets and grants of the {id} from {}.",
                 tenancy.owner_name()
             ));
+        }
+        let agreed = before.map(|before| shipped_events(&before.folder)).unwrap_or_default();
+        let shipped: Vec<_> = (&shipped_events(&spec.root) - &agreed).into_iter().collect();
+        if !shipped.is_empty() {
+            cautions.push(format!("It ships file hooks on these events: {}.", shipped.join(", ")));
         }
         let candidate = Candidate {
             spec: Arc::new(spec.clone()),

@@ -18,7 +18,7 @@ mod variables;
 use std::path::Path;
 
 use async_trait::async_trait;
-use openclaw_manifest::{Context, Discovered, Paths, Problem, discover, nearest};
+use openclaw_manifest::{Context, Discovered, Paths, PluginSpec, Problem, discover, find_named, hook_name};
 use openclaw_runtimes::Runtimes;
 
 pub use dev::{DevSession, Edits};
@@ -38,6 +38,9 @@ pub trait Frontend: Sync {
     /// Shows a build's log as it grows. The future is dropped when the build ends.
     async fn follow(&self, log: &Path);
 
+    /// Puts a plugin to the `before_install` guards, before any of its code runs. An error is a refusal.
+    async fn vet(&self, spec: &PluginSpec, source: &str, is_update: bool) -> Result<(), Problem>;
+
     /// An error is a refusal. It may be asked twice for one plugin, the second time about hooks alone.
     async fn consent(&self, proposal: &Proposal) -> Result<(), Problem>;
 
@@ -55,19 +58,18 @@ pub struct Packages<'a> {
 }
 
 impl Packages<'_> {
+    /// The id of the plugin, or else of the file hook, that is called `name`.
+    pub fn id_of(&self, name: &str) -> Result<String, Problem> {
+        Ok(find_named(name, &discover(self.paths)?.plugins, |plugin| &plugin.id)?.id.clone())
+    }
+
     /// The plugin that answers to `id`, however it got here.
     pub fn find(&self, id: &str) -> Result<Discovered, Problem> {
-        let plugins = discover(self.paths)?.plugins;
-        let found = plugins.iter().find(|plugin| plugin.id == id).cloned();
-        found.ok_or_else(|| no_such_plugin(id, plugins.iter().map(|plugin| plugin.id.as_str())))
+        let mut plugins = discover(self.paths)?.plugins;
+        // A file hook answers here to its whole id only.
+        plugins.retain(|plugin| plugin.id == id || hook_name(&plugin.id).is_none());
+        find_named(id, &plugins, |plugin| &plugin.id).cloned()
     }
-}
-
-fn no_such_plugin<'a>(id: &str, known: impl IntoIterator<Item = &'a str>) -> Problem {
-    Problem::new(format!("there is no plugin `{id}`")).with_hint(match nearest(id, known) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => "`openclaw plugins list` shows what there is".to_owned(),
-    })
 }
 
 /// For work on many files, which must not hold up a host's one thread.

@@ -1,7 +1,7 @@
 //! Enabling, config and grants. Each change is stored first, and then handed to a running host.
 
 use openclaw_manifest::{
-    Discovered, Installed, Permissions, Plan, Problem, Stored, config_entry, draft_plan,
+    Discovered, Installed, Origin, Permissions, Plan, Problem, Stored, config_entry, draft_plan, entry_key,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -88,7 +88,12 @@ impl Packages<'_> {
     }
 
     pub fn grants(&self, id: &str) -> Result<Grants, Problem> {
-        let plan = self.draft(&self.find(id)?, &Stored::read(self.paths)?)?;
+        let found = self.find(id)?;
+        let plan = match &found.plan {
+            // A draft knows nothing of the plugin whose grants bound these.
+            Ok(plan) if found.origin == Origin::PluginHook => Plan::clone(plan),
+            _ => self.draft(&found, &Stored::read(self.paths)?)?,
+        };
         let withheld = plan.spec.permissions.difference(&plan.permissions);
         Ok(Grants { sandboxed: plan.sandboxed, granted: plan.permissions, withheld })
     }
@@ -119,6 +124,10 @@ impl Packages<'_> {
             true => after.granted.without(permissions) == after.granted,
             false => permissions.difference(&after.granted).is_empty(),
         };
+        if !took && !revoke && self.find(id)?.origin == Origin::PluginHook {
+            return Err(Problem::new("a hook gets no more than the plugin that ships it")
+                .with_hint("grant it to that plugin too"));
+        }
         if took { Ok(()) } else { Err(self.overridden(id, "permissions")) }
     }
 
@@ -141,6 +150,6 @@ impl Packages<'_> {
 
     fn overridden(&self, id: &str, key: &str) -> Problem {
         Problem::new(format!("{} overrides this", self.paths.config_file().display()))
-            .with_hint(format!("change or remove plugins.entries.{id}.{key} there"))
+            .with_hint(format!("change or remove {}.{key} there", entry_key(id)))
     }
 }

@@ -67,7 +67,8 @@ pub trait Control {
         &self,
         event: String,
         payload: Option<Json>,
-        context: Option<Json>,
+        // The macro has a variable of that name.
+        #[argument(rename = "context")] event_context: Option<Json>,
         wait: Option<bool>,
     ) -> RpcResult<Emitted>;
 

@@ -52,6 +52,10 @@ impl FileHook {
         let is_upstream = !manifest.get("event").is_set() && upstream.get("events").is_set();
         let events = if is_upstream { upstream.get("events") } else { manifest.get("event") };
         let hooks = definitions(&events, &manifest)?;
+        let wanted = hooks
+            .iter()
+            .map(|it| json!({"event": it.event, "priority": it.priority, "observer": it.observer}));
+        let wanted: Vec<_> = wanted.collect();
         let found: Vec<_> =
             HANDLERS.iter().map(|name| entry::inside(root, name)).collect::<Result<_, _>>()?;
         let found = found.into_iter().flatten().next();

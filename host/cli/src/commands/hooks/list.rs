@@ -101,7 +101,7 @@ impl Info {
 
     fn describe(&self) {
         let hook = &self.total;
-        let local = |at: Timestamp| at.to_zoned(TimeZone::system()).strftime("%F %T").to_string();
+        let local = |at: Timestamp| at.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string();
         for (label, text) in [
             ("Name", hook.name.clone()),
             ("Source", word(hook.source)),

@@ -30,7 +30,7 @@ impl Args {
         let terminal = Terminal::new(paths);
         let packages = terminal.packages();
         // Before a secret is typed in vain.
-        packages.find(&self.id)?;
+        let id = packages.id_of(&self.id)?;
         let mut edits: Vec<_> = self.unset.into_iter().map(Edit::Unset).collect();
         for setting in &self.settings {
             // It is not quoted, since it may be a secret that was meant for `--secret`.
@@ -43,11 +43,11 @@ impl Args {
             edits.push(Edit::Secret { value: read_secret(&name)?, name });
         }
         if !edits.is_empty() {
-            packages.configure(&self.id, &edits).await?;
+            packages.configure(&id, &edits).await?;
             terminal.done("Changed", edits.len(), "setting");
         }
         if edits.is_empty() || self.format.json {
-            self.format.show(&packages.config(&self.id)?, |config| {
+            self.format.show(&packages.config(&id)?, |config| {
                 for (key, value) in config.as_object().into_iter().flatten() {
                     output::line(format_args!("{} = {value}", output::one_line(key)));
                 }

@@ -20,8 +20,9 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
-        let (terminal, id) = (Terminal::new(paths), &self.id);
+        let terminal = Terminal::new(paths);
         let (packages, permissions) = (terminal.packages(), Permissions::from_words(&self.words)?);
+        let id = &packages.id_of(&self.id)?;
         if !permissions.is_empty() {
             packages.grant(id, &permissions, self.revoke).await?;
             terminal.done(
