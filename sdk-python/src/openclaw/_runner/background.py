@@ -13,9 +13,10 @@ class Background:
         self._tasks: list[asyncio.Task[None]] = []
 
     async def start(self, plugin: object) -> None:
-        self._tasks = [asyncio.create_task(_run(function, plugin)) for function in self.functions]
-        # Each runs up to its first wait, so that it has begun before any call or cancellation.
-        await asyncio.sleep(0)
+        for function in self.functions:
+            self._tasks.append(asyncio.create_task(_run(function, plugin)))
+            # It runs up to its first wait, so that it has begun before any call or cancellation.
+            await asyncio.sleep(0)
 
     async def stop(self) -> None:
         while self._tasks:
