@@ -109,6 +109,7 @@ class Claw:
         }
         # Node takes 55 ms to read these at each start, and no test leaves this machine.
         self.env.pop("NODE_EXTRA_CA_CERTS", None)
+        self.env.pop("OPENCLAW_TOKEN", None)
         self.binary = BINARY
         # For subprocess, such as the user to run as.
         self.options = {}
@@ -180,11 +181,16 @@ class Claw:
         return self.processes[-1]
 
     def serve(self, *args):
-        """Starts `openclaw serve` and waits until it listens."""
+        """Starts `openclaw serve` and waits until it listens, at `self.url` and for `self.token`."""
+        args = args if "--port" in args else ("--port", 0, *args)
         with open(self.folder / "serve.log", "ab") as log:
             host = self.spawn("serve", *args, stderr=log)
         until(lambda: host.poll() is not None or self.host_pid() == host.pid)
         assert host.poll() is None, (self.folder / "serve.log").read_text()
+        self.url = self.json("status")["url"]
+        self.token = (
+            self.env.get("OPENCLAW_TOKEN") or (self.state / "host/token").read_text().strip()
+        )
         return host
 
     def host_pid(self):

@@ -50,9 +50,9 @@ impl Daemon {
         Ok(Self { host, control })
     }
 
-    /// Serves until a signal comes or the tenure ends, and then stops the plugins.
-    pub async fn run(self) {
-        self.control.run().await;
+    /// Serves until a signal comes or the tenure ends, waits for `front`, and then stops the plugins.
+    pub async fn run_beside(self, front: impl Future<Output = ()>) {
+        tokio::join!(self.control.run(), front);
         self.host.shutdown().await;
     }
 }
@@ -84,7 +84,7 @@ pub async fn run_on_demand(paths: &Paths) -> Outcome {
         Ok(daemon) => {
             let hang_up = File::open("/dev/null").and_then(|null| Ok(nix::unistd::dup2_stdout(null)?));
             hang_up.context("cannot close stdout")?;
-            daemon.run().await;
+            daemon.run_beside(async {}).await;
             Ok(())
         }
         Err(problem) => {

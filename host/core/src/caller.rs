@@ -20,6 +20,8 @@ pub struct Caller {
     pub run: Option<Arc<str>>,
     /// Collects what each hook handler did.
     pub trace: Option<Trace>,
+    /// The plugin and id of each hook handler to leave out, since it has had the event already.
+    pub spared: Vec<(String, String)>,
     /// The hook handlers that are waiting for this, which it must not enter again.
     within: Vec<Arc<Handler>>,
     /// How many plugins' calls are waiting for this.
@@ -40,7 +42,9 @@ impl Caller {
     }
 
     pub(crate) fn reaches(&self, handler: &Handler) -> bool {
-        !self.within.iter().any(|waiting| waiting.is(handler))
+        let is_it =
+            |(plugin, id): &(String, String)| *plugin == handler.plugin.id && *id == handler.definition.id;
+        !self.within.iter().any(|waiting| waiting.is(handler)) && !self.spared.iter().any(is_it)
     }
 
     /// The caller of whatever a plugin asks for while it serves this one.

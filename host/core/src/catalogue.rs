@@ -14,6 +14,7 @@ use crate::hooks::{Chains, Ledger};
 use crate::offer::{Certainty, Offer, Tool};
 use crate::plugin::{FirstStart, Plugin};
 use crate::policy::Policies;
+use crate::routes::Routes;
 
 const LONGEST_NAME: usize = 64;
 
@@ -23,6 +24,7 @@ pub(crate) struct Catalogue {
     /// No plugin has yet to say what it offers.
     pub is_complete: bool,
     pub chains: Chains,
+    pub routes: Routes,
     by_name: HashMap<String, usize>,
     members: Vec<Member>,
     registry: OnceLock<Arc<Activate>>,
@@ -73,7 +75,16 @@ impl Catalogue {
         let members: Vec<Member> = members.collect();
         let (tools, by_name) = name_tools(&members);
         let chains = Chains::build(&members, ledger);
-        Self { policies, tools, is_complete, chains, by_name, members, registry: OnceLock::new() }
+        Self {
+            policies,
+            tools,
+            is_complete,
+            chains,
+            routes: Routes::build(&members),
+            by_name,
+            members,
+            registry: OnceLock::new(),
+        }
     }
 
     /// Also by the name as it was registered, hyphens and all.
@@ -137,6 +148,10 @@ pub(crate) fn offered_name(name: &str) -> String {
 impl OfferedTool {
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn input_schema(&self) -> &Value {
+        &self.tool.input.json
     }
 
     /// The id of the plugin that provides it.

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use openclaw_manifest::{Context, Paths, Problem};
+use openclaw_manifest::{Context, Paths, Problem, Settings};
 use openclaw_supervisor::Launcher;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -100,6 +100,16 @@ impl Host {
 
     pub fn paths(&self) -> &Paths {
         &self.0.paths
+    }
+
+    /// From the last good read of the config.
+    pub fn settings(&self) -> Arc<Settings> {
+        self.0.roster.lock().policies.settings.clone()
+    }
+
+    /// Whether every plugin that can run has said what it offers. [`Host::tool_changes`] moves when one does.
+    pub fn is_settled(&self) -> bool {
+        self.0.catalogue().is_complete
     }
 
     /// Starts every enabled plugin that is not `on-demand`, now and as they appear, and follows changes

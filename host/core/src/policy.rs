@@ -1,6 +1,7 @@
 //! The operator's `tools.allow` and `tools.deny`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use openclaw_manifest::{Context, Problem, Settings, ToolPolicy};
@@ -10,7 +11,7 @@ use crate::{Caller, DEFAULT_AGENT};
 
 #[derive(Default)]
 pub(crate) struct Policies {
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
     global: Policy,
     agents: BTreeMap<String, Policy>,
 }
@@ -26,7 +27,7 @@ impl Policies {
         let agents =
             settings.agents.iter().map(|(agent, policy)| Ok((agent.clone(), Policy::compile(policy)?)));
         let agents = agents.collect::<Result<_, Problem>>()?;
-        Ok(Self { settings: settings.clone(), global: Policy::compile(&settings.tools)?, agents })
+        Ok(Self { settings: Arc::new(settings.clone()), global: Policy::compile(&settings.tools)?, agents })
     }
 
     /// A misspelt agent must not escape its own policy.

@@ -71,6 +71,7 @@ impl Host {
         self.0.ready_to_list(Need::Outcome).await;
         let gone = || Problem::new(format!("plugin `{id}` has been removed"));
         let summary = plugin.summary().ok_or_else(gone)?;
+        let catalogue = self.0.catalogue();
         let state = plugin.state.lock();
         let found = state.found.as_ref().ok_or_else(gone)?;
         let plan = state.serving().map(|supervisor| supervisor.plan()).or_else(|| found.plan.clone().ok());
@@ -85,7 +86,7 @@ impl Host {
             config_schema: found.spec.as_ref().and_then(|spec| spec.config_schema.clone()),
             registrations: state.offer.registrations.clone(),
             metrics: plugin.metrics.snapshot(),
-            warnings: state.offer.warnings.clone(),
+            warnings: state.offer.warnings.iter().cloned().chain(catalogue.routes.warnings(id)).collect(),
         })
     }
 

@@ -33,6 +33,11 @@ impl Host {
         catalogue.usable_by(caller).cloned().collect()
     }
 
+    /// The tool that `name` calls as things stand, whoever may use it.
+    pub fn tool(&self, name: &str) -> Option<OfferedTool> {
+        self.0.catalogue().tool(name).cloned()
+    }
+
     /// Fails if `caller` names an agent that is not configured.
     pub fn check_caller(&self, caller: &Caller) -> Result<(), RpcError> {
         self.0.catalogue().policies.check_agent(caller)

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use crate::document::{Document, Node};
 use crate::names::is_variable;
 use crate::paths::expand_home;
-use crate::{Activation, Limits, Paths, Pinned, Problem, Settings, ToolPolicy, hook_name};
+use crate::{
+    Activation, Environment, HttpSettings, Limits, Paths, Pinned, Problem, Settings, ToolPolicy, Webhook,
+    hook_name,
+};
 
 pub(crate) struct Config {
     document: Document,
@@ -26,10 +29,10 @@ pub(crate) struct Entry<'a> {
 }
 
 impl Config {
-    pub fn read(paths: &Paths) -> Result<Self, Problem> {
+    pub fn read(paths: &Paths, environment: &Environment) -> Result<Self, Problem> {
         let document = Document::read_optional(&paths.config_file())?;
         let root = document.root();
-        root.only(&["plugins", "tools", "agents", "sandbox", "models", "webhooks", "hooks"])?;
+        root.only(&["plugins", "tools", "agents", "sandbox", "models", "http", "webhooks", "hooks"])?;
         let plugins = root.get("plugins");
         plugins.only(&["load", "entries"])?;
         plugins.get("entries").entries()?;
@@ -45,7 +48,12 @@ impl Config {
             .iter()
             .map(load_path)
             .collect::<Result<_, Problem>>()?;
-        let mut settings = Settings { tools: tool_policy(&root.get("tools"))?, agents: BTreeMap::new() };
+        let mut settings = Settings {
+            tools: tool_policy(&root.get("tools"))?,
+            agents: BTreeMap::new(),
+            http: HttpSettings::read(&root.get("http"))?,
+            webhooks: Webhook::read_all(&root.get("webhooks"), environment)?,
+        };
         for (name, agent) in root.get("agents").entries()? {
             agent.only(&["model", "tools"])?;
             settings.agents.insert(name.to_owned(), tool_policy(&agent.get("tools"))?);

@@ -29,6 +29,8 @@ pub struct Settings {
     pub tools: ToolPolicy,
     /// Each agent's own policy, on top of `tools`.
     pub agents: BTreeMap<String, ToolPolicy>,
+    pub http: crate::HttpSettings,
+    pub webhooks: BTreeMap<String, crate::Webhook>,
 }
 
 /// Globs, known to be valid. Deny wins; without `allow`, everything is allowed.
@@ -134,6 +136,8 @@ pub fn discover_with(paths: &Paths, environment: &Environment) -> Result<Discove
             });
         }
     }
+    let webhooks = planner.config.settings.webhooks.values();
+    warnings.extend(webhooks.filter_map(|webhook| webhook.secret.clone().err()));
     warnings.dedup();
     Ok(Discovery { settings: planner.config.settings.clone(), plugins, warnings })
 }

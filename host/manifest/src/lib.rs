@@ -8,6 +8,7 @@ mod discover;
 mod document;
 mod file_hooks;
 mod fingerprint;
+mod inbound;
 mod installed;
 mod limits;
 mod names;
@@ -31,6 +32,7 @@ pub use discover::{
 };
 pub use file_hooks::{entry_key, hook_name, shipped_events};
 pub use fingerprint::fingerprint;
+pub use inbound::{HttpSettings, Webhook};
 pub use installed::{Install, Installed};
 pub use limits::Limits;
 pub use names::{check_id, check_version, find_named, nearest};

@@ -22,7 +22,12 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn read(paths: &'a Paths, environment: &'a Environment) -> Result<Self, Problem> {
-        Ok(Self { paths, environment, config: Config::read(paths)?, stored: Stored::read(paths)? })
+        Ok(Self {
+            paths,
+            environment,
+            config: Config::read(paths, environment)?,
+            stored: Stored::read(paths)?,
+        })
     }
 
     pub fn chosen_enabled(&self, id: &str) -> Option<bool> {

@@ -42,7 +42,13 @@ fn planner<'a>(
 
 /// The plugin's entry in `openclaw.yaml` as it is written, or null.
 pub fn config_entry(paths: &Paths, id: &str) -> Result<Value, Problem> {
-    Ok(Config::read(paths)?.root().get("plugins").get("entries").get(id).value.clone())
+    Ok(Config::read(paths, &crate::Environment::default())?
+        .root()
+        .get("plugins")
+        .get("entries")
+        .get(id)
+        .value
+        .clone())
 }
 
 impl Plan {

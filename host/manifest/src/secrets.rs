@@ -88,7 +88,7 @@ pub(crate) fn masked(config: &Value, schema: Schema<'_>, secrets: &[String]) -> 
 
 /// One finding for each secret that is written out in `openclaw.yaml`. None quotes the secret.
 pub fn plaintext_secrets(paths: &Paths) -> Result<Vec<Problem>, Problem> {
-    let config = Config::read(paths)?;
+    let config = Config::read(paths, &crate::Environment::default())?;
     let plugins = discover(paths)?.plugins;
     let mut findings = Vec::new();
     let mut search = |node: crate::document::Node<'_>, schema: Schema<'_>, id: Option<&str>| {

@@ -7,6 +7,7 @@ mod plugins;
 mod serve;
 mod status;
 mod tools;
+mod webhooks;
 
 use openclaw_manifest::Paths;
 
@@ -27,6 +28,9 @@ pub enum Command {
     Mcp(mcp::Args),
     /// Run the host in the foreground, with every enabled plugin
     Serve(serve::Args),
+    /// List and replay webhook deliveries
+    #[command(subcommand, visible_alias = "webhook")]
+    Webhooks(webhooks::Command),
     /// Show the running host and what its plugins use
     Status(status::Args),
     /// Check the sandbox, the interpreters, the plugins and the config
@@ -48,6 +52,7 @@ impl Command {
             Self::Hooks(command) => command.run(paths).await,
             Self::Mcp(args) => args.run(paths).await,
             Self::Serve(args) => args.run(paths).await,
+            Self::Webhooks(command) => command.run(paths).await,
             Self::Status(args) => args.run(paths).await,
             Self::Doctor(args) => args.run(paths).await,
             Self::OnDemandHost => crate::daemon::run_on_demand(paths).await,

@@ -19,10 +19,13 @@ impl Args {
             Some(connection) => {
                 self.format.show(&connection.into_client().status().await.answer()?, describe)
             }
-            None => self.format.show(&json!({"pid": null, "stateDir": paths.state, "plugins": []}), |_| {
-                output::line(format_args!("No host is running on {}", paths.state.display()));
-                output::note("One starts when a command needs it; `openclaw serve` keeps one running.");
-            }),
+            None => self.format.show(
+                &json!({"pid": null, "url": null, "stateDir": paths.state, "plugins": []}),
+                |_| {
+                    output::line(format_args!("No host is running on {}", paths.state.display()));
+                    output::note("One starts when a command needs it; `openclaw serve` keeps one running.");
+                },
+            ),
         }
         Ok(())
     }
@@ -36,6 +39,7 @@ fn describe(status: &HostStatus) {
     };
     output::line(format_args!("openclaw {version}, process {pid}, {tenure} since {started_at:.0}"));
     output::field("State", state_dir.display());
+    status.url.iter().for_each(|url| output::field("URL", url));
     output::field("Variables", format_args!("${{VAR}} comes from the environment of {starter}"));
     output::line("");
 

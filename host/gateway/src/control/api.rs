@@ -21,6 +21,8 @@ pub struct HostStatus {
     pub tenure: Tenure,
     pub started_at: jiff::Timestamp,
     pub state_dir: PathBuf,
+    /// Where `serve` listens.
+    pub url: Option<String>,
     /// Connections to the control socket, the asker's included.
     pub clients: usize,
     pub plugins: Vec<PluginSummary>,
@@ -98,7 +100,7 @@ fn failed(error: RpcError) -> ErrorObjectOwned {
     ErrorObjectOwned::owned(error.code, error.message, error.data)
 }
 
-fn refused(problem: Problem) -> ErrorObjectOwned {
+pub(crate) fn refused(problem: Problem) -> ErrorObjectOwned {
     failed(problem.into_error(ErrorKind::Failed))
 }
 
@@ -118,6 +120,7 @@ impl ControlServer for Api {
             tenure: *tenure,
             started_at: *started_at,
             state_dir: host.paths().state.clone(),
+            url: self.0.url.get().cloned(),
             clients: clients.len(),
             plugins: host.plugins_now(),
             warnings,

@@ -6,6 +6,7 @@ mod descriptors;
 mod server;
 mod socket;
 
+pub(crate) use api::refused;
 pub use api::{ControlClient, Emitted, HostStatus};
 pub use client::{Connection, to_error};
 pub use server::{Server, Tenure};

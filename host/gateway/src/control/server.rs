@@ -2,11 +2,11 @@
 
 use std::io::{self, Cursor};
 use std::os::fd::OwnedFd;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use interprocess::local_socket::tokio::Listener;
-use jsonrpsee::Methods;
+use jsonrpsee::{Methods, RpcModule};
 use openclaw_core::{Caller, Host};
 use openclaw_manifest::{Context, Problem};
 use openclaw_protocol::{ErrorKind, Frame, FrameReader, MAX_FRAME_BYTES, Outbox, RpcError};
@@ -24,6 +24,7 @@ use super::api::{Api, ControlServer};
 use super::descriptors;
 use super::socket::{self, Attach, Detach, Greeting, Hello};
 use crate::mcp::serve_stdio;
+use crate::webhooks::{Webhooks, WebhooksApiServer};
 
 /// How long a host that was started on demand waits for the client that started it.
 const FIRST_CLIENT: Duration = Duration::from_secs(10);
@@ -43,11 +44,13 @@ pub enum Tenure {
 }
 
 pub struct Server {
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
     listener: Listener,
 }
 
-pub(super) struct Shared {
+pub(crate) struct Shared {
+    pub url: OnceLock<String>,
+    pub webhooks: Webhooks,
     pub host: Host,
     pub tenure: Tenure,
     pub started_at: jiff::Timestamp,
@@ -60,16 +63,35 @@ impl Server {
     pub fn bind(host: Host, tenure: Tenure, leaving: CancellationToken) -> Result<Self, Problem> {
         let listener = socket::listen(host.paths()).context(socket::file(host.paths()).display())?;
         let (started_at, clients) = (jiff::Timestamp::now(), TaskTracker::new());
-        Ok(Self { shared: Arc::new(Shared { host, tenure, started_at, clients, leaving }), listener })
+        Ok(Self {
+            shared: Arc::new(Shared {
+                url: OnceLock::new(),
+                webhooks: Webhooks::new(host.clone()),
+                host,
+                tenure,
+                started_at,
+                clients,
+                leaving,
+            }),
+            listener,
+        })
     }
 
-    /// The control API, for another transport to serve.
-    pub fn methods(&self) -> Methods {
-        Api(self.shared.clone()).into_rpc().into()
+    fn methods(&self) -> RpcModule<Api> {
+        let mut methods = Api(self.shared.clone()).into_rpc();
+        methods.merge(self.shared.webhooks.clone().into_rpc()).expect("the names differ");
+        methods
+    }
+
+    /// The control API for `/rpc`, without what only concerns this machine.
+    pub(crate) fn remote_methods(&self) -> Methods {
+        let mut methods = self.methods();
+        methods.remove_method("host.yield");
+        methods.into()
     }
 
     pub async fn run(self) {
-        let (methods, Self { shared, listener }) = (self.methods(), self);
+        let (methods, Self { shared, listener }) = (Methods::from(self.methods()), self);
         // A closed tracker still takes tasks; closing only lets `wait` resolve when it is empty.
         shared.clients.close();
         let mut has_had_a_client = false;

@@ -7,7 +7,7 @@ use openclaw_core::{Caller, Host, ToolCall};
 use openclaw_protocol::{ProgressSink, ToolResult, to_json};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -70,6 +70,11 @@ impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
         ServerConfig::new(capabilities).with_server_info(identity())
+    }
+
+    /// For the check of `Mcp-Param-` headers.
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        serde_json::from_value(json!(self.host.tool(name)?)).ok()
     }
 
     async fn list_tools(

@@ -12,5 +12,10 @@ mod short_cut;
 mod stdio;
 mod tool_call;
 
+pub(crate) use changes::ToolList;
+pub(crate) use handler::Handler;
 pub use handover::Handover;
+pub(crate) use refusal::{decode, id_from_start};
+pub(crate) use short_cut::PlainCall;
 pub use stdio::serve_stdio;
+pub(crate) use tool_call::Era;

@@ -1,0 +1,26 @@
+//! Webhooks, as `docs/webhooks.md` describes them: `intake` stores them in `queue`, and `courier` delivers.
+
+mod api;
+mod courier;
+mod intake;
+mod queue;
+
+pub use api::WebhooksApiClient;
+pub(crate) use api::WebhooksApiServer;
+use openclaw_core::Host;
+pub use queue::{Delivery, State};
+
+use self::queue::Queue;
+
+/// A cheap handle.
+#[derive(Clone)]
+pub(crate) struct Webhooks {
+    host: Host,
+    queue: Queue,
+}
+
+impl Webhooks {
+    pub fn new(host: Host) -> Self {
+        Self { queue: Queue::at(host.paths().host().join("webhooks.sqlite")), host }
+    }
+}
