@@ -181,7 +181,7 @@ class Claw:
         return self.processes[-1]
 
     def serve(self, *args):
-        """Starts `openclaw serve` and waits until it listens, at `self.url` and for `self.token`."""
+        """Starts `openclaw serve`, waits until it listens, and sets `url` and `token`."""
         args = args if "--port" in args else ("--port", 0, *args)
         with open(self.folder / "serve.log", "ab") as log:
             host = self.spawn("serve", *args, stderr=log)
