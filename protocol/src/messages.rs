@@ -16,6 +16,7 @@ pub mod method {
     pub const PING: &str = "ping";
     pub const CALL_TOOL: &str = "tools/call";
     pub const CALL_HOOK: &str = "hooks/call";
+    pub const CALL_COMMAND: &str = "commands/call";
     pub const HTTP_REQUEST: &str = "http/request";
 
     pub const CANCEL: &str = "$/cancel";
@@ -76,6 +77,7 @@ pub struct Registrations {
     pub tools: Vec<ToolDefinition>,
     pub hooks: Vec<HookDefinition>,
     pub routes: Vec<RouteDefinition>,
+    pub commands: Vec<CommandDefinition>,
     /// The names of the work that it runs from activation to deactivation.
     pub background: Vec<String>,
 }
@@ -171,6 +173,33 @@ pub struct CallHook<'a> {
 
 /// The field of a handler's result that sets what the plugin keeps for the run.
 pub const HOOK_STATE: &str = "$state";
+
+/// What a person runs by typing `/name`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CommandDefinition {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub accepts_args: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CallCommand {
+    pub name: String,
+    /// The text after the name.
+    pub args: String,
+    pub context: Json,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CommandReply {
+    pub text: String,
+    /// The agent is to take a turn as well.
+    pub continue_agent: bool,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RouteDefinition {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use openclaw_protocol::{ErrorKind, RpcError};
 use openclaw_supervisor::CallContext;
 use parking_lot::Mutex;
 
@@ -10,6 +11,8 @@ use crate::hooks::Handler;
 
 /// Its policy applies to callers that name no agent.
 pub const DEFAULT_AGENT: &str = "default";
+
+const DEEPEST: u8 = 8;
 
 #[derive(Clone, Default)]
 pub struct Caller {
@@ -45,6 +48,18 @@ impl Caller {
         let is_it =
             |(plugin, id): &(String, String)| *plugin == handler.plugin.id && *id == handler.definition.id;
         !self.within.iter().any(|waiting| waiting.is(handler)) && !self.spared.iter().any(is_it)
+    }
+
+    /// The caller of a plugin's request, from the context of the call that it was serving, if any.
+    pub(crate) fn of_request(parent: Option<CallContext>) -> Result<Self, RpcError> {
+        let caller = parent.and_then(|parent| parent.downcast::<Self>().ok()).map(Arc::unwrap_or_clone);
+        match caller.unwrap_or_default() {
+            caller if caller.depth < DEEPEST => Ok(caller),
+            _ => Err(RpcError::new(
+                ErrorKind::Denied,
+                format!("calls between plugins go at most {DEEPEST} deep"),
+            )),
+        }
     }
 
     /// The caller of whatever a plugin asks for while it serves this one.

@@ -26,7 +26,7 @@ pub(crate) struct Catalogue {
     pub chains: Chains,
     pub routes: Routes,
     by_name: HashMap<String, usize>,
-    members: Vec<Member>,
+    pub members: Vec<Member>,
     registry: OnceLock<Arc<Activate>>,
 }
 

@@ -16,6 +16,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::Extension;
 use crate::catalogue::Catalogue;
 use crate::hooks::Ledger;
 use crate::plugin::Plugin;
@@ -44,6 +45,7 @@ pub(crate) struct Inner {
     pub refreshing: tokio::sync::Mutex<()>,
     pub closing: CancellationToken,
     pub ledger: Arc<Ledger>,
+    pub extensions: Mutex<Vec<Arc<dyn Extension>>>,
     /// Events on their way to observers.
     pub observing: TaskTracker,
     lock: File,
@@ -91,6 +93,7 @@ impl Host {
             refreshing: tokio::sync::Mutex::default(),
             closing,
             ledger,
+            extensions: Mutex::default(),
             observing: TaskTracker::new(),
             lock,
         }));

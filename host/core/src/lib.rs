@@ -5,6 +5,7 @@
 
 mod caller;
 mod catalogue;
+mod commands;
 mod database;
 mod hooks;
 mod host;
@@ -15,9 +16,9 @@ mod plugins;
 mod policy;
 mod readiness;
 mod report;
+mod requests;
 mod routes;
 mod schema;
-mod services;
 mod store;
 mod tool_hooks;
 mod tools;
@@ -31,6 +32,6 @@ pub use host::{Host, OpenError};
 pub use metrics::Series;
 pub use offer::Remembered;
 pub use report::{PluginDetails, PluginSummary};
+pub use requests::{Asker, Extension, probe};
 pub use routes::Route;
-pub use services::probe;
 pub use tools::ToolCall;

@@ -17,7 +17,7 @@ use crate::host::{Inner, blocking};
 use crate::metrics::Metrics;
 use crate::offer::{Certainty, Offer, Remembered};
 use crate::readiness::Need;
-use crate::services::PluginServices;
+use crate::requests::Requests;
 
 pub(crate) struct Plugin {
     pub id: String,
@@ -335,7 +335,9 @@ impl Owner for Guardian {
     }
 
     fn services(&self, plan: &Arc<Plan>, _log: &PluginLog) -> Box<dyn Services> {
-        let metrics = self.0.upgrade().filter(|_| !plan.trial).map(|plugin| plugin.metrics.clone());
-        Box::new(PluginServices::new(plan, metrics.unwrap_or_default()))
+        Box::new(match self.0.upgrade().filter(|_| !plan.trial) {
+            Some(plugin) => Requests::new(plan, plugin.host.clone(), plugin.metrics.clone()),
+            None => Requests::of_trial(plan),
+        })
     }
 }

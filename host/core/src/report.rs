@@ -118,7 +118,7 @@ impl Plugin {
             restarts: status.map_or(0, |status| status.restarts),
             tools: state.offer.tool_names(),
             hooks: state.offer.hook_names(),
-            commands: Vec::new(),
+            commands: state.offer.registrations.commands.iter().map(|command| command.name.clone()).collect(),
             error: problem.map(Problem::to_string),
             origin: found.origin,
             memory_bytes: usage.memory_bytes,

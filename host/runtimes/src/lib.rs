@@ -7,6 +7,7 @@ mod cargo;
 mod command;
 mod environment;
 mod files;
+mod http;
 mod installed;
 mod launch;
 mod node;
@@ -27,6 +28,7 @@ use openclaw_sandbox::Sandbox;
 use openclaw_supervisor::PluginLog;
 use serde_json::{Value, json};
 
+pub use http::http_client;
 pub use program::Program;
 pub use tool::Job;
 

@@ -274,7 +274,8 @@ impl Handler for Inbound {
     fn request(&self, request: Request<'_>) -> Reply {
         let parent = parse_params::<Parent>(request.params).unwrap_or_default().parent;
         let context = parent.and_then(|id| self.session.peer.tag(id)??.context);
-        self.services.request(request, context)
+        let (peer, id) = (self.session.peer.clone(), request.id);
+        self.services.request(request, context, Arc::new(move |progress| peer.progress(id, progress)))
     }
 
     fn notification(&self, method: &str, params: &RawValue) {

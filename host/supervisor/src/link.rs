@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use openclaw_manifest::{Plan, Problem};
 use openclaw_protocol::messages::{Activate, Registrations};
-use openclaw_protocol::{RawValue, Reply, Request};
+use openclaw_protocol::{ProgressSink, RawValue, Reply, Request};
 use openclaw_sandbox::{Exit, Usage};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -71,7 +71,8 @@ pub trait Owner: Send + Sync {
 
 /// Its methods must not block.
 pub trait Services: Send + Sync {
-    fn request(&self, request: Request<'_>, parent: Option<CallContext>) -> Reply;
+    /// `parent` is the context of the call that the plugin was serving; `progress` reports to the plugin.
+    fn request(&self, request: Request<'_>, parent: Option<CallContext>, progress: ProgressSink) -> Reply;
 
     fn notification(&self, _method: &str, _params: &RawValue) {}
 }

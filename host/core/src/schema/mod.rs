@@ -4,6 +4,7 @@ mod metering;
 
 use std::sync::OnceLock;
 
+use jsonschema::error::ValidationErrorKind;
 use jsonschema::json::{JsonText, JsonTextNode};
 use jsonschema::{PatternOptions, Validator};
 use openclaw_protocol::RawValue;
@@ -92,7 +93,17 @@ impl Schema {
 fn faults(validator: &Validator<JsonText>, value: JsonTextNode<'_>) -> String {
     let faults = validator.iter_errors(value).take(MOST_FAULTS).map(|error| {
         let is_short = error.instance().to_string().len() <= LONGEST_SHOWN_VALUE;
-        let mut fault = if is_short { error.to_string() } else { error.masked_with("the value").to_string() };
+        let mut fault = match error.kind() {
+            // The validator's own words name only two of the choices.
+            ValidationErrorKind::Enum { options } => format!("must be one of {options}"),
+            _ => {
+                if is_short {
+                    error.to_string()
+                } else {
+                    error.masked_with("the value").to_string()
+                }
+            }
+        };
         fault.truncate(fault.floor_char_boundary(LONGEST_FAULT));
         match error.instance_path().as_str().strip_prefix('/') {
             Some(field) => format!("`{}`: {fault}", field.replace('/', ".")),

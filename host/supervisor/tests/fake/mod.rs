@@ -152,7 +152,12 @@ impl Owner for Nobody {
 }
 
 impl Services for Nobody {
-    fn request(&self, request: Request<'_>, _parent: Option<openclaw_supervisor::CallContext>) -> Reply {
+    fn request(
+        &self,
+        request: Request<'_>,
+        _parent: Option<openclaw_supervisor::CallContext>,
+        _progress: openclaw_protocol::ProgressSink,
+    ) -> Reply {
         Box::pin(std::future::ready(Err(RpcError::unknown_method(request.method))))
     }
 }

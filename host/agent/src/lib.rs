@@ -1,0 +1,1 @@
+//! Model providers, a small agent loop and the bundled hooks.
