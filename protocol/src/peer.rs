@@ -6,6 +6,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -45,6 +46,11 @@ pub trait Handler: Send + Sync {
 
     /// A line that is no message and belongs to no call.
     fn garbage(&self, _error: &RpcError) {}
+
+    /// How long to stop reading before the next message, which slows a sender that costs too much.
+    fn pause(&self) -> Option<Duration> {
+        None
+    }
 }
 
 #[derive(Debug)]
@@ -218,6 +224,11 @@ impl<T: Clone + Send + 'static> Peer<T> {
     async fn read(&self, reader: impl AsyncRead + Unpin, handler: &dyn Handler) -> io::Result<()> {
         let mut frames = FrameReader::new(reader, MAX_FRAME_BYTES);
         while let Some(frame) = frames.next().await? {
+            match handler.pause() {
+                Some(pause) => tokio::time::sleep(pause).await,
+                // One read can hold thousands of lines, and other tasks share this thread.
+                None => tokio::task::coop::consume_budget().await,
+            }
             let mut message = Received::default();
             let outcome = match frame {
                 Frame::Line(line) if line.trim_ascii().is_empty() => continue,

@@ -119,7 +119,7 @@ export interface Tool<S extends Schema = Schema> extends ToolDeclaration {
 export interface ToolContext {
   /** Aborted when the call is cancelled or runs out of time. */
   readonly signal: AbortSignal;
-  /** Shows progress to a caller that asked for it, which restarts the deadline. */
+  /** Restarts the deadline, and shows progress to a caller that asked for it. */
   readonly progress: (progress: number, total?: number, message?: string) => void;
 }
 

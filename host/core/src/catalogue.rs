@@ -112,12 +112,14 @@ impl Catalogue {
 }
 
 fn name_tools(members: &[Member]) -> (Vec<OfferedTool>, HashMap<String, usize>) {
-    let (mut tools, mut by_name) = (Vec::new(), HashMap::new());
+    let (mut tools, mut by_name, mut counts) = (Vec::new(), HashMap::new(), HashMap::new());
     for Member { plugin, offer, is_listed, .. } in members {
         for tool in &offer.tools {
             let plain_name = offered_name(&tool.name);
             let qualified_name = offered_name(&format!("{}__{}", plugin.id, tool.name));
-            let numbered = (2..).map(|count| offered_name(&format!("{qualified_name}_{count}")));
+            // Counting from 2 each time would be quadratic in the names that differ only in punctuation.
+            let count = counts.entry(qualified_name.clone()).or_insert(2..);
+            let numbered = count.map(|count| offered_name(&format!("{qualified_name}_{count}")));
             let mut names = [plain_name.clone(), qualified_name.clone()].into_iter().chain(numbered);
             let name = names.find(|name| !by_name.contains_key(name)).expect("the numbers do not run out");
             by_name.insert(name.clone(), tools.len());

@@ -75,6 +75,11 @@ impl State {
         Some(plan.map(|plan| Arc::new(Plan { debug_port: self.debug_port, ..Plan::clone(&plan) })))
     }
 
+    fn loses_a_permission(&self) -> bool {
+        let wanted = self.wanted().and_then(Result::ok);
+        wanted.zip(self.serving()).is_some_and(|(wanted, supervisor)| wanted.revokes(&supervisor.plan()))
+    }
+
     pub fn serving(&self) -> Option<&Arc<Supervisor>> {
         self.supervisor.as_ref().filter(|_| !self.stopping)
     }
@@ -106,7 +111,7 @@ impl Plugin {
             return false;
         }
         state.found = found;
-        if !state.is_enabled() {
+        if !state.is_enabled() || (state.loses_a_permission() && self.converging.try_lock().is_err()) {
             // At once, and not behind a reload that may be waiting for a slow call.
             state.stopping = state.supervisor.as_ref().map(|supervisor| supervisor.stop()).is_some();
         }

@@ -138,7 +138,8 @@ pub(crate) async fn run(offered: &OfferedTool, call: ToolCall<'_>) -> Result<Too
     let own_timeout = tool.definition.timeout_ms.map(Duration::from_millis);
     let call = Call {
         method: method::CALL_TOOL,
-        params: &CallTool { name: (*tool.name).into(), arguments, progress: on_progress.is_some() },
+        // Progress extends the deadline, so it is wanted even when the caller does not show it.
+        params: &CallTool { name: (*tool.name).into(), arguments, progress: true },
         label: &tool.name,
         timeout: plan.limits.call_timeout.or(own_timeout).unwrap_or(Limits::DEFAULT_CALL_TIMEOUT),
         nested: caller.is_nested(),

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use humantime::format_duration;
+use openclaw_manifest::entry_key;
 use openclaw_protocol::messages::Level;
 use openclaw_protocol::{ErrorKind, Json, ProgressSink, RequestError, RpcError};
 use serde::Serialize;
@@ -66,6 +67,9 @@ impl Supervisor {
                         outcome = &mut pending => break outcome,
                         () = &mut deadline => match pending.last_progress().map(|at| last_moment.min(at + timeout)) {
                             Some(extended) if extended > Instant::now() => deadline.as_mut().reset(extended),
+                            Some(extended) if extended == last_moment => {
+                                return Err(self.overran(&call, longest.max(timeout)));
+                            }
                             _ => return Err(self.late(&call, "did not finish")),
                         },
                     }
@@ -101,8 +105,20 @@ impl Supervisor {
     fn late<P: ?Sized>(&self, call: &Call<'_, P>, what_happened: &str) -> RpcError {
         let (id, label, timeout) = (self.id(), call.label, format_duration(call.timeout));
         let message = format!("plugin `{id}` {what_happened} `{label}`, which timed out after {timeout}");
+        self.timed_out(message).with_hint(format!("see `openclaw plugins logs {id}`"))
+    }
+
+    fn overran<P: ?Sized>(&self, call: &Call<'_, P>, longest: Duration) -> RpcError {
+        let (id, label, longest) = (self.id(), call.label, format_duration(longest));
+        self.timed_out(format!(
+            "plugin `{id}` was still at work on `{label}`, which timed out after {longest}"
+        ))
+        .with_hint(format!("if it needs longer, raise {}.limits.maxCallTime", entry_key(id)))
+    }
+
+    fn timed_out(&self, message: String) -> RpcError {
         self.shared.log.write(Source::Plugin(Level::Warn), &message);
-        RpcError::new(ErrorKind::Timeout, message).with_hint(format!("see `openclaw plugins logs {id}`"))
+        RpcError::new(ErrorKind::Timeout, message)
     }
 }
 

@@ -114,10 +114,10 @@ impl Supervisor {
         let Shared { launcher, owner, log, stopping, .. } = &*self.shared;
         let old = self.status();
         if old.stage == Stage::Running && !plan.revokes(&old.plan) {
-            // Code edited in place cannot be rolled back, so its activation is proved too, unless
-            // the two processes would fight over a port.
-            let edited = plan.spec.root == old.plan.spec.root && plan.config == old.plan.config;
-            let depth = if edited && !plan.permissions.listen { Depth::Activate } else { Depth::Configure };
+            // Code in the same folder may have been edited and cannot be rolled back, so its activation
+            // is proved too, unless the two processes would fight over a port.
+            let in_place = plan.spec.root == old.plan.spec.root;
+            let depth = if in_place && !plan.permissions.listen { Depth::Activate } else { Depth::Configure };
             log.note("reload: proving the new version in a throwaway process");
             let proof = stopping.run_until_cancelled(trial(&plan, depth, &**launcher, owner.clone(), log));
             proof.await.ok_or_else(|| self.shared.stopped())?.inspect_err(|_| {

@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use humantime::format_duration;
 use openclaw_manifest::{Activation, entry_key};
 use openclaw_protocol::messages::{Empty, method};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::Link;
 use crate::gate::{Admission, Session};
@@ -51,17 +51,19 @@ pub async fn hung(session: &Session, link: &dyn Link) -> Trouble {
             continue;
         }
         session.responsive.send_replace(false);
-        let mut wait = beat;
-        while timeout(wait, &mut ping).await.is_err() {
+        // The ping's turn comes only after the call that kept the plugin busy, so that earns it a beat.
+        let mut excused = Instant::now();
+        while timeout(POLL.min(beat), &mut ping).await.is_err() {
             // A call that it has not read cannot be what keeps it busy.
-            if session.peer.delivered(link.unread()).iter().all(Option::is_none) {
+            if session.peer.delivered(link.unread()).iter().any(Option::is_some) {
+                excused = Instant::now();
+            } else if excused.elapsed() >= beat {
                 let id = session.plan.id();
                 return Trouble::Killed {
                     reason: format!("was unresponsive past its limit of {}", format_duration(patience)),
                     hint: format!("if it is only slow, raise {}.limits.healthTimeout", entry_key(id)),
                 };
             }
-            wait = POLL;
         }
     }
 }

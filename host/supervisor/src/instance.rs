@@ -7,12 +7,10 @@ use std::time::Duration;
 use humantime::format_duration;
 use openclaw_manifest::{Plan, Problem, entry_key};
 use openclaw_protocol::messages::{
-    Activate, Configure, Empty, Initialize, Initialized, Level, Log, Parent, PluginInfo, Registrations,
-    method,
+    Activate, Configure, Empty, Initialize, Initialized, PluginInfo, Registrations, method,
 };
 use openclaw_protocol::{
-    API_VERSION, ErrorKind, Handler, Json, PROTOCOL_VERSIONS, RawValue, Reply, Request, RequestError,
-    RpcError, check_json, parse_params,
+    API_VERSION, ErrorKind, Json, PROTOCOL_VERSIONS, RawValue, RequestError, RpcError, check_json,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,7 +19,8 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::gate::Session;
-use crate::{Exit, Failure, Launcher, Link, Owner, PluginLog, Services, Source, health};
+use crate::inbound::Inbound;
+use crate::{Exit, Failure, Launcher, Link, Owner, PluginLog, health};
 
 /// How long the exit and the end of the pipe may lie apart before the other is given up on.
 const LAST_WORDS: Duration = Duration::from_millis(500);
@@ -31,8 +30,7 @@ const EXIT_GRACE: Duration = Duration::from_secs(1);
 const KILL_GRACE: Duration = Duration::from_secs(5);
 /// What a plugin registers is held, compiled and sent to every client.
 const MAX_REGISTRATION_BYTES: usize = 16 << 20;
-/// What a plugin's own requests, and answers that it has not read, may occupy in the host.
-const MAX_REQUEST_BYTES: usize = 128 << 20;
+const MAX_REGISTRATIONS: usize = 10_000;
 
 /// Why a process cannot go on.
 pub enum Trouble {
@@ -71,11 +69,11 @@ impl Instance {
         let launched = launcher.launch(&plan, &log).await?;
         let services = owner.services(&plan, &log);
         let session = Arc::new(Session::new(plan, log));
-        let inbound = Inbound { session: session.clone(), owner, services };
+        let inbound = Inbound::new(session.clone(), owner, services);
         let pump_ended = CancellationToken::new();
-        let ended = pump_ended.clone();
+        let (peer, ended) = (session.peer.clone(), pump_ended.clone());
         let pump = tokio::spawn(async move {
-            let pumping = inbound.session.peer.run(launched.reader, launched.writer, &inbound);
+            let pumping = peer.run(launched.reader, launched.writer, &inbound);
             // An error in reading is the end of the link like any other.
             let _ = ended.run_until_cancelled(pumping).await;
             ended.cancel();
@@ -153,7 +151,7 @@ impl Instance {
         tokio::select! {
             exit = self.link.exited() => {
                 // Answers that it wrote before it died still count, and their callers run first.
-                let _ = timeout(LAST_WORDS, self.pump_ended.cancelled()).await;
+                self.hear_out().await;
                 tokio::task::yield_now().await;
                 Trouble::Exited(exit)
             }
@@ -225,10 +223,15 @@ impl Instance {
         if timeout(KILL_GRACE, self.link.exited()).await.is_err() {
             self.session.log.note("the process is slow to die; going on without it");
         }
-        let _ = timeout(LAST_WORDS, self.pump_ended.cancelled()).await;
-        self.pump_ended.cancel();
+        self.hear_out().await;
         // It only fails by a panic, which has been reported.
         let _ = (&mut self.pump).await;
+    }
+
+    /// Reads what a dead process left in the pipe, unless that is the rest of a flood.
+    async fn hear_out(&self) {
+        let _ = timeout(LAST_WORDS, self.pump_ended.cancelled()).await;
+        self.pump_ended.cancel();
     }
 
     fn close(&self, reason: &RpcError) {
@@ -249,57 +252,15 @@ fn read_answer<T: DeserializeOwned>(method: &str, answer: &RawValue) -> Result<T
     })
 }
 
-fn read_registrations(json: &RawValue) -> Result<Registrations, Trouble> {
+pub fn read_registrations(json: &RawValue) -> Result<Registrations, Trouble> {
     if json.get().len() > MAX_REGISTRATION_BYTES {
         let reason = format!("registered more than {} MiB of tools and hooks", MAX_REGISTRATION_BYTES >> 20);
         return Err(Trouble::refused(reason, "shorten its schemas and descriptions"));
     }
-    Ok(read_answer::<Option<Registrations>>(method::CONFIGURE, json)?.unwrap_or_default())
-}
-
-/// Routes what the plugin sends.
-struct Inbound {
-    session: Arc<Session>,
-    owner: Arc<dyn Owner>,
-    services: Box<dyn Services>,
-}
-
-impl Inbound {
-    fn warn(&self, text: &str) {
-        self.session.log.write(Source::Plugin(Level::Warn), text);
+    let all = read_answer::<Option<Registrations>>(method::CONFIGURE, json)?.unwrap_or_default();
+    if all.tools.len() + all.hooks.len() + all.commands.len() + all.routes.len() > MAX_REGISTRATIONS {
+        let reason = format!("registered more than {MAX_REGISTRATIONS} tools, hooks, commands and routes");
+        return Err(Trouble::refused(reason, "register fewer, or split the plugin"));
     }
-}
-
-impl Handler for Inbound {
-    fn request(&self, request: Request<'_>) -> Reply {
-        let parent = parse_params::<Parent>(request.params).unwrap_or_default().parent;
-        let context = parent.and_then(|id| self.session.peer.tag(id)??.context);
-        let (peer, id) = (self.session.peer.clone(), request.id);
-        self.services.request(request, context, Arc::new(move |progress| peer.progress(id, progress)))
-    }
-
-    fn notification(&self, method: &str, params: &RawValue) {
-        match method {
-            method::LOG => match parse_params(params) {
-                Ok(Log { level, message }) => self.session.log.write(Source::Plugin(level), &message),
-                Err(error) => self.garbage(&error),
-            },
-            method::REGISTRATIONS_CHANGED => match read_registrations(params) {
-                Ok(registrations) => match &mut *self.session.unannounced.lock() {
-                    Some(so_far) => *so_far = registrations,
-                    None => self.owner.registered(&self.session.plan, registrations),
-                },
-                Err(_) => self.warn("ignored a change of registrations that is malformed or too large"),
-            },
-            _ => self.services.notification(method, params),
-        }
-    }
-
-    fn memory_budget(&self) -> usize {
-        MAX_REQUEST_BYTES
-    }
-
-    fn garbage(&self, error: &RpcError) {
-        self.warn(&format!("ignored a line on descriptor 4: {error}"));
-    }
+    Ok(all)
 }

@@ -8,6 +8,7 @@ mod call;
 mod gate;
 mod handle;
 mod health;
+mod inbound;
 mod instance;
 mod lifecycle;
 mod link;

@@ -55,6 +55,8 @@ pub struct Lifecycle {
     backoff: Backoff,
     /// Whoever waits to hear how the next start goes.
     asker: Option<Done>,
+    /// The plan that last reached the running stage.
+    proven: Option<Arc<Plan>>,
     /// The plan to go back to if the next start fails.
     fallback: Option<Arc<Plan>>,
     /// Why the plan that was asked for is not the one being started.
@@ -63,7 +65,15 @@ pub struct Lifecycle {
 
 impl Lifecycle {
     pub fn new(shared: Arc<Shared>, commands: mpsc::Receiver<Command>) -> Self {
-        Self { shared, commands, backoff: Backoff::default(), asker: None, fallback: None, rolled_back: None }
+        Self {
+            shared,
+            commands,
+            backoff: Backoff::default(),
+            asker: None,
+            proven: None,
+            fallback: None,
+            rolled_back: None,
+        }
     }
 
     pub async fn run(mut self) {
@@ -159,7 +169,7 @@ impl Lifecycle {
         shared.gate.send_replace(Gate::Open(admission.clone()));
         self.update(|status| status.problem = None);
         shared.enter(Stage::Running);
-        self.fallback = None;
+        (self.proven, self.fallback) = (Some(instance.session.plan.clone()), None);
         self.tell(Ok(()));
 
         let mut asked = None;
@@ -296,9 +306,11 @@ impl Lifecycle {
     fn obey(&mut self, interruption: Interruption) -> State {
         let Interruption::Command(Command { change, done }) = interruption else { return State::Stopped };
         (self.asker, self.rolled_back, self.backoff) = (Some(done), None, Backoff::default());
-        let Status { plan: old, problem, .. } = self.shared.status.borrow().clone();
+        let is_sound = self.shared.status.borrow().problem.is_none();
         self.fallback = match &change {
-            Change::Reload(plan) if problem.is_none() && old != *plan && !plan.revokes(&old) => Some(old),
+            Change::Reload(plan) if is_sound => {
+                self.proven.clone().filter(|old| old != plan && !plan.revokes(old))
+            }
             _ => None,
         };
         let (Change::Restart(plan) | Change::Reload(plan) | Change::Replan(plan)) = change;

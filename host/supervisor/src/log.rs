@@ -190,8 +190,15 @@ impl Sink {
     fn append(&mut self, source: Source, text: &str) {
         let prefix = format!("{:.3} {:<SOURCE_WIDTH$}", jiff::Timestamp::now(), source.label());
         let mut lines = String::new();
+        // Prefixes and escapes can make a text many times longer, and it has to fit one file.
+        let most = (self.limits.log_size / 2) as usize;
         for line in text.lines() {
             let _ = writeln!(lines, "{prefix} {}", printable(line.chars()));
+            if lines.len() > most {
+                lines.truncate(lines.floor_char_boundary(most.saturating_sub(1)));
+                lines.push('\n');
+                break;
+            }
         }
         if let Err(error) = self.store(lines.as_bytes()) {
             // A full disk must not stop the plugin; the next line tries again.

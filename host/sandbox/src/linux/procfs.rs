@@ -27,6 +27,7 @@ pub fn last_pid() -> Option<i32> {
 }
 
 pub struct Stat {
+    pub is_zombie: bool,
     pub parent: i32,
     /// CPU time, in clock ticks, of the children that the process has reaped.
     pub reaped_ticks: u64,
@@ -37,7 +38,11 @@ pub fn stat(pid: i32) -> Option<Stat> {
     // The name comes before these fields, and may hold spaces and brackets.
     let fields: Vec<&str> = text.rsplit_once(')')?.1.split_ascii_whitespace().take(15).collect();
     let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
-    Some(Stat { parent: number(1)? as i32, reaped_ticks: number(13)? + number(14)? })
+    Some(Stat {
+        is_zombie: *fields.first()? == "Z",
+        parent: number(1)? as i32,
+        reaped_ticks: number(13)? + number(14)?,
+    })
 }
 
 /// The value, in bytes, of a line such as `RssAnon:   12 kB`.

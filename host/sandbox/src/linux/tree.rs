@@ -166,7 +166,15 @@ impl Tree {
     /// one more poll to show.
     pub fn usage(&self) -> Usage {
         let mut meter = self.meter.lock();
-        if self.exit.borrow().is_some() { meter.after_exit() } else { meter.sample() }
+        if self.exit.borrow().is_some() {
+            return meter.after_exit();
+        }
+        let now = meter.sample();
+        if !meter.program_runs {
+            // Keepers that are both stopped would never report its end.
+            self.wake.notify_one();
+        }
+        now
     }
 }
 

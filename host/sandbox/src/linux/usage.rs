@@ -96,6 +96,7 @@ impl Census {
 pub struct Meter {
     keeper: i32,
     program: i32,
+    pub program_runs: bool,
     /// Each member's CPU clock, as read before the census was last known to be current.
     clocks: HashMap<i32, Duration>,
     rest_until: Instant,
@@ -104,7 +105,14 @@ pub struct Meter {
 
 impl Meter {
     pub fn new(keeper: i32, program: i32) -> Self {
-        Self { keeper, program, clocks: HashMap::new(), rest_until: Instant::now(), usage: Usage::default() }
+        Self {
+            keeper,
+            program,
+            program_runs: true,
+            clocks: HashMap::new(),
+            rest_until: Instant::now(),
+            usage: Usage::default(),
+        }
     }
 
     pub fn after_exit(&self) -> Usage {
@@ -142,6 +150,7 @@ impl Meter {
     /// Updates the usage, and returns the members that still exist.
     fn measure(&mut self, members: Vec<i32>) -> Vec<i32> {
         let members: Vec<_> = members.into_iter().filter_map(|pid| Some((pid, procfs::stat(pid)?))).collect();
+        self.program_runs = members.iter().any(|(pid, stat)| *pid == self.program && !stat.is_zombie);
         let mut cpu =
             procfs::stat(self.keeper).map_or(Duration::ZERO, |stat| TICK * stat.reaped_ticks as u32);
         let mut total = Memory::default();
