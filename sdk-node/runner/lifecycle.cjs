@@ -50,6 +50,9 @@ class Lifecycle {
       "tools/call": (params, call) => this.#registry.find("tools", params.name)(params, call),
       "hooks/call": (params, call) => this.#registry.find("hooks", params.handler)(params, call),
       "http/request": (params, call) => this.#registry.find("routes", params.route)(params, call),
+      "commands/call": (params, call) => this.#registry.find("commands", params.name)(params, call),
+      "methods/call": (params, call) => this.#registry.find("methods", params.name)(params, call),
+      "programs/run": (params, call) => this.#registry.find("programs", params.name)(params, call),
     },
     this.#registry.announce,
   );

@@ -4,11 +4,21 @@ const { Code, ProtocolError } = require("./errors.cjs");
 /** @import { HookOptions, Json } from "../types/index.js" */
 /** @typedef {(params: Json, call: Call) => unknown} Run Gets the params of the host's request. */
 /** @typedef {Map<string, {declaration: unknown, run?: Run}>} Table */
+/** @typedef {"tools" | "hooks" | "routes" | "commands" | "methods" | "programs"} Callable */
 
 /** What the plugin offers, in the protocol's terms. Each `add` returns its own undo. */
 class Registry {
-  /** @type {Record<"tools" | "hooks" | "routes" | "background", Table>} */
-  #tables = { tools: new Map(), hooks: new Map(), routes: new Map(), background: new Map() };
+  /** @type {Record<Callable | "background" | "notes", Table>} */
+  #tables = {
+    tools: new Map(),
+    hooks: new Map(),
+    routes: new Map(),
+    commands: new Map(),
+    methods: new Map(),
+    programs: new Map(),
+    background: new Map(),
+    notes: new Map(),
+  };
   /** @type {Map<string, number>} */
   #hooksPerEvent = new Map();
   #changed = false;
@@ -38,6 +48,21 @@ class Registry {
     return this.#add(this.#tables.routes, id, { id, ...declaration }, run);
   }
 
+  /**
+   * Replaces the plugin's own of that name.
+   * @param {"commands" | "methods" | "programs"} kind
+   * @param {{name: string} & Record<string, unknown>} declaration
+   * @param {Run} run
+   */
+  addNamed(kind, declaration, run) {
+    return this.#add(this.#tables[kind], declaration.name, declaration, run);
+  }
+
+  /** A sentence for `plugin install` and `plugin inspect` to show. @param {string} text */
+  addNote(text) {
+    if (!this.#tables.notes.has(text)) this.#add(this.#tables.notes, text, text);
+  }
+
   /** @param {string} name */
   addBackground(name) {
     if (this.#tables.background.has(name)) {
@@ -46,7 +71,7 @@ class Registry {
     return this.#add(this.#tables.background, name, name);
   }
 
-  /** @param {"tools" | "hooks" | "routes"} kind @param {string} key */
+  /** @param {Callable} kind @param {string} key */
   find(kind, key) {
     const entry = this.#tables[kind].get(key);
     if (!entry?.run)

@@ -3,8 +3,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { EventName, HookHandler, InternalEvent, InternalName } from "./events.js";
 import type { FromSchema, Json, Schema } from "./schema.js";
+import type { Command, GatewayHandler } from "./upstream.js";
 
 export type * from "./events.js";
+export type * from "./upstream.js";
 export type { FromSchema, Json, Schema };
 
 /** Gives a plugin's entry its type. Export the result as the default. */
@@ -68,6 +70,10 @@ export interface PluginApi<Config = Record<string, Json>> {
   registerHttpRoute(route: HttpRoute): Undo;
   /** Runs work from activation to deactivation. */
   registerService(service: Service): Undo;
+  /** Offers a slash command. */
+  registerCommand(command: Command): Undo;
+  /** Offers a method to clients of the control API. */
+  registerGatewayMethod(name: string, handler: GatewayHandler, options?: object): Undo;
 }
 
 export interface RegisteredPlugin {

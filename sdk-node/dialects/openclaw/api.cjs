@@ -1,3 +1,4 @@
+const { adaptCommand, adaptMethod } = require("./commands.cjs");
 const { addHook, internal, typed } = require("./hooks.cjs");
 const { adaptTool } = require("./tools.cjs");
 
@@ -62,6 +63,14 @@ function createApi(
       // Loaded here, since `node:http` would slow the start of every plugin.
       return registry.addRoute({ path, match, auth }, require("./routes.cjs").serveRoute(handler));
     },
+
+    registerCommand(command) {
+      const { declaration, run } = adaptCommand(command, {});
+      return registry.addNamed("commands", declaration, run);
+    },
+
+    registerGatewayMethod: (name, handler) =>
+      registry.addNamed("methods", { name }, adaptMethod(name, handler)),
 
     registerService: (service) => background.add(service),
   };
