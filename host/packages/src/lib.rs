@@ -4,6 +4,7 @@
 //! An install runs `source` -> `copy` -> `proof` (prepare, probe, consent) -> `install` (commit). The
 //! commit is one write of the index; `store` removes whatever the index does not name.
 
+pub mod archive;
 mod belongings;
 mod copy;
 mod dev;

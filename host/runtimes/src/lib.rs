@@ -5,6 +5,7 @@
 
 mod cargo;
 mod command;
+mod dependencies;
 mod environment;
 mod files;
 mod http;
@@ -28,6 +29,8 @@ use openclaw_sandbox::Sandbox;
 use openclaw_supervisor::PluginLog;
 use serde_json::{Value, json};
 
+pub use dependencies::index::{Logins, has_python_logins, without_login};
+pub use dependencies::is_supplied;
 pub use http::http_client;
 pub use program::Program;
 pub use tool::Job;
@@ -45,6 +48,7 @@ pub struct Runtimes {
     paths: Arc<Paths>,
     sandbox: Sandbox,
     swept: Arc<Once>,
+    deadline: std::time::Duration,
 }
 
 /// A plugin that is ready to start.
@@ -62,7 +66,12 @@ impl From<Program> for Prepared {
 
 impl Runtimes {
     pub fn new(paths: Paths, sandbox: Sandbox) -> Self {
-        Self { paths: Arc::new(paths), sandbox, swept: Arc::new(Once::new()) }
+        Self {
+            paths: Arc::new(paths),
+            sandbox,
+            swept: Arc::new(Once::new()),
+            deadline: dependencies::USUAL_DEADLINE,
+        }
     }
 
     /// Does ahead of time what the first start would: finds the interpreter, compiles and builds.

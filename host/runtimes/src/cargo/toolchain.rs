@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use openclaw_manifest::{Context, Plan, Problem};
 use toml::{Table, Value};
 
-use crate::{Program, Runtimes, environment, installed};
+use crate::{Program, Runtimes, environment, installed, without_login};
 
 /// The settings that are passed on, where `*` is any name.
 const SETTINGS: &[&str] = &[
@@ -115,11 +115,4 @@ fn select(table: &Table, keys: &[&str]) -> Vec<(String, Value)> {
         }
     }
     found
-}
-
-/// `url` without its `user:password@`.
-fn without_login(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let authority = rest.split('/').next().unwrap_or(rest);
-    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
