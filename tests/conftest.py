@@ -1,5 +1,6 @@
 import pytest
 from harness import Claw
+from package_index import Index
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +13,12 @@ def claw(tmp_path, cache):
     claw = Claw(tmp_path, cache)
     yield claw
     claw.close()
+
+
+@pytest.fixture
+def index(claw):
+    """The only index that `claw` knows."""
+    index = Index()
+    claw.env.update(index.settings())
+    yield index
+    index.close()

@@ -75,3 +75,20 @@ def at_terminal(claw, *args, prompt, answer):
             while more := terminal.read(4096):
                 shown += more
         return process.wait(60), shown.decode()
+
+
+def node_author(folder, id="demo", says="'one'", **package):
+    """`<id>_say` gives the value of the expression `says`."""
+    code = f"""
+        const word = String({says});
+        module.exports = {{ register(api) {{
+          const inputSchema = {{ type: "object" }};
+          api.registerTool({{ name: "{id}_say", inputSchema, execute: () => word }});
+        }} }};
+    """
+    files = {
+        "openclaw.plugin.json": {"id": id, "permissions": {}},
+        "package.json": {"name": id, "version": "1.0.0", **package},
+        "index.js": code,
+    }
+    return write_files(folder, files)

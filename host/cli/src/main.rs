@@ -54,6 +54,9 @@ fn run(command: Command) -> Outcome {
     if matches!(command, Command::OnDemandHost) {
         daemon::detach().context("cannot detach the host")?;
     }
+    if let Err(problem) = openclaw_packages::finish_interrupted(&paths) {
+        output::warning(&problem);
+    }
     // One thread carries every call: a second would cost more in wake-ups than it saves.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;

@@ -26,6 +26,9 @@ pub struct Install {
     /// Absolute, with no symbolic link in the path.
     pub folder: PathBuf,
     pub source: String,
+    /// A folder has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
     pub linked: bool,
     /// Of the content; a linked plugin has none.
     pub hash: Option<String>,
@@ -40,6 +43,15 @@ pub struct Install {
     pub previous: Option<Box<Install>>,
 }
 
+/// Which version of a source was installed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// What the user asked for, which an update asks for again.
+    pub requested: String,
+    /// Fetches this very content.
+    pub exact: String,
+}
+
 impl Install {
     /// `spec`, where it now lies, with consent to all that it asks for.
     pub fn new(spec: &PluginSpec, source: impl Into<String>) -> Self {
@@ -48,6 +60,7 @@ impl Install {
             version: spec.version.clone(),
             folder: spec.root.clone(),
             source: source.into(),
+            provenance: None,
             linked: false,
             hash: None,
             order: 0,

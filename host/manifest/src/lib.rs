@@ -33,7 +33,7 @@ pub use discover::{
 pub use file_hooks::{entry_key, hook_name, shipped_events};
 pub use fingerprint::fingerprint;
 pub use inbound::{HttpSettings, Webhook};
-pub use installed::{Install, Installed};
+pub use installed::{Install, Installed, Provenance};
 pub use limits::Limits;
 pub use names::{check_id, check_version, find_named, nearest};
 pub use paths::Paths;

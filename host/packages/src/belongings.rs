@@ -1,13 +1,14 @@
 //! A plugin's data, config, secrets and grants. They are filed by id but belong to a source.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use openclaw_manifest::{Choices, Context, Paths, Problem, Stored, read_versioned, write_versioned};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::store::remove;
+use crate::store::{names, remove};
 
 const FORMAT: u32 = 1;
 
@@ -29,11 +30,20 @@ pub fn set_owner(paths: &Paths, id: &str, source: &str) -> Result<(), Problem> {
     write_versioned(&owner_file(paths, id), FORMAT, &Owner { source: Some(source.to_owned()) })
 }
 
+/// `id`, and the ids of the hooks that it has shipped and that have anything.
+pub fn owners(paths: &Paths, stored: &Stored, id: &str) -> BTreeSet<String> {
+    let homes = names(&paths.plugin_home(id).with_file_name(""));
+    let known = homes.chain(stored.plugins.keys().chain(stored.secrets.keys()).cloned());
+    known.filter(|other| other.starts_with(&format!("hook:{id}:"))).chain([id.to_owned()]).collect()
+}
+
 pub fn exist(paths: &Paths, id: &str) -> Result<bool, Problem> {
     let stored = Stored::read(paths)?;
-    Ok(paths.plugin_home(id).exists()
-        || stored.plugins.get(id).is_some_and(|choices| *choices != Choices::default())
-        || stored.secrets.get(id).is_some_and(|secrets| !secrets.is_empty()))
+    Ok(owners(paths, &stored, id).iter().any(|id| {
+        paths.plugin_home(id).exists()
+            || stored.plugins.get(id).is_some_and(|choices| *choices != Choices::default())
+            || stored.secrets.get(id).is_some_and(|secrets| !secrets.is_empty())
+    }))
 }
 
 /// A new folder for what a newcomer must not get and the user may still want.
@@ -46,7 +56,16 @@ pub fn new_attic(paths: &Paths, id: &str) -> Result<PathBuf, Problem> {
 
 /// Moves them out of the id's reach, and says where to.
 pub fn set_aside(paths: &Paths, id: &str) -> Result<PathBuf, Problem> {
-    let (attic, home) = (new_attic(paths, id)?, paths.plugin_home(id));
+    let attic = new_attic(paths, id)?;
+    for owner in owners(paths, &Stored::read(paths)?, id) {
+        move_to(paths, &owner, &if owner == id { attic.clone() } else { attic.join(&owner) })?;
+    }
+    Ok(attic)
+}
+
+fn move_to(paths: &Paths, id: &str, attic: &Path) -> Result<(), Problem> {
+    let home = paths.plugin_home(id);
+    fs::create_dir_all(attic).context(attic.display())?;
     if home.exists() {
         fs::rename(&home, attic.join("data")).context(format_args!("cannot move {}", home.display()))?;
     }
@@ -54,11 +73,14 @@ pub fn set_aside(paths: &Paths, id: &str) -> Result<PathBuf, Problem> {
         let settings = json!({"settings": stored.plugins.get(id), "secrets": stored.secrets.get(id)});
         stored.forget(id);
         write_versioned(&attic.join("settings.json"), FORMAT, &settings)
-    })?;
-    Ok(attic)
+    })
 }
 
 pub fn purge(paths: &Paths, id: &str) -> Result<(), Problem> {
+    owners(paths, &Stored::read(paths)?, id).iter().try_for_each(|owner| purge_one(paths, owner))
+}
+
+fn purge_one(paths: &Paths, id: &str) -> Result<(), Problem> {
     Stored::update(paths, |stored| {
         stored.forget(id);
         Ok(())

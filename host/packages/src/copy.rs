@@ -49,16 +49,17 @@ pub struct Copied {
     pub left_out: Vec<PathBuf>,
 }
 
-pub fn copy_plugin(spec: &PluginSpec, to: &Path, paths: &Paths) -> Result<Copied, Problem> {
+/// Copies `root`, which is the plugin's folder or that of its workspace.
+pub fn copy_plugin(spec: &PluginSpec, root: &Path, to: &Path, paths: &Paths) -> Result<Copied, Problem> {
     let (mut hash, mut left_out) = (Sha256::new(), Vec::new());
-    for entry in select(spec, paths)? {
+    for entry in select(spec, root, paths)? {
         let (from, kind) = (entry.path(), entry.file_type());
-        let name = from.strip_prefix(&spec.root).context(from.display())?;
+        let name = from.strip_prefix(root).context(from.display())?;
         let copied = if kind.is_dir() {
             fs::create_dir_all(to.join(name)).map(|()| "folder".to_owned())
         } else if kind.is_file() {
             copy_file(from, &to.join(name))
-        } else if let Some(target) = target_within(&spec.root, name).filter(|_| kind.is_symlink()) {
+        } else if let Some(target) = target_within(root, name).filter(|_| kind.is_symlink()) {
             symlink(&target, to.join(name)).map(|()| format!("link {target:?}"))
         } else {
             left_out.extend(kind.is_symlink().then(|| name.to_owned()));
@@ -73,7 +74,7 @@ pub fn copy_plugin(spec: &PluginSpec, to: &Path, paths: &Paths) -> Result<Copied
 }
 
 /// Lists before anything is copied, so that a folder past the limits is refused quickly.
-fn select(spec: &PluginSpec, paths: &Paths) -> Result<Vec<DirEntry>, Problem> {
+fn select(spec: &PluginSpec, root: &Path, paths: &Paths) -> Result<Vec<DirEntry>, Problem> {
     let ours: Vec<_> = [&paths.state, &paths.cache].iter().flat_map(|it| it.canonicalize()).collect();
     // A `command` may name a program that was built into `target`.
     let named: Vec<_> = match &spec.code {
@@ -85,6 +86,9 @@ fn select(spec: &PluginSpec, paths: &Paths) -> Result<Vec<DirEntry>, Problem> {
     let mut clutter: Option<PathBuf> = None;
     let wanted = |entry: &DirEntry| {
         let path = entry.path();
+        if root != spec.root && is_not_shared(path, &spec.root) {
+            return false;
+        }
         let is_inside = clutter.as_ref().is_some_and(|folder| path.starts_with(folder));
         if !is_inside && entry.depth() > 0 && is_clutter(path) {
             clutter = Some(path.to_owned());
@@ -94,17 +98,24 @@ fn select(spec: &PluginSpec, paths: &Paths) -> Result<Vec<DirEntry>, Problem> {
         named.iter().any(|file| file.starts_with(path))
     };
     let (mut entries, mut bytes) = (Vec::new(), 0);
-    for entry in WalkDir::new(&spec.root).sort_by_file_name().into_iter().filter_entry(wanted) {
+    for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(wanted) {
         let entry = entry.context("cannot copy the plugin")?;
         bytes += entry.metadata().context("cannot copy the plugin")?.len();
         entries.push(entry);
         if entries.len() > MOST_FILES || bytes > MOST_BYTES {
-            let (root, gib) = (spec.root.display(), MOST_BYTES >> 30);
+            let (root, gib) = (root.display(), MOST_BYTES >> 30);
             return Err(Problem::new(format!("{root} holds more than {MOST_FILES} files or {gib} GiB"))
                 .with_hint("move out what the plugin does not need, or install it with --link"));
         }
     }
     Ok(entries)
+}
+
+/// A workspace's packages are installed afresh, and its hidden files may be other plugins' secrets.
+fn is_not_shared(path: &Path, plugin: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_own = path.starts_with(plugin) || plugin.starts_with(path);
+    name == "node_modules" || !is_own && name.starts_with('.') && name != ".cargo"
 }
 
 /// Returns what describes the file in the plugin's hash.

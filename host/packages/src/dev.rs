@@ -65,7 +65,7 @@ impl Packages<'_> {
     }
 
     async fn lend(&self, claim: &Claim, plugin: &Fetched) -> Result<Report, Problem> {
-        let (paths, id, Fetched { spec, source }) = (self.paths, &claim.id, plugin);
+        let (paths, id, Fetched { spec, source, .. }) = (self.paths, &claim.id, plugin);
         let tenancy = Tenancy::of(paths, spec)?;
         let is_owner = tenancy.owner.as_ref() == Some(source);
         let borrows = !is_owner && (tenancy.holder.is_some() || belongings::exist(paths, id)?);

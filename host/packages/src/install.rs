@@ -9,20 +9,24 @@ use openclaw_manifest::{
     Discovered, Install, Installed, Origin, Paths, PluginSpec, Problem, Stored, discover, shipped_events,
 };
 use openclaw_protocol::messages::Registrations;
+use openclaw_runtimes::{Language, Workspace};
 
 use crate::copy::copy_plugin;
+use crate::handover::{self, Handover};
 use crate::proof::Candidate;
 use crate::store::{self, Claim};
-use crate::{Fetched, Packages, belongings, off_thread};
+use crate::{Fetched, Locked, Packages, belongings, off_thread};
 
 #[derive(Clone, Copy, Default)]
-pub struct InstallOptions {
+pub struct InstallOptions<'a> {
     /// Run it from where it is.
     pub link: bool,
     /// Replace a plugin of this id from another source, or install the same content again.
     pub force: bool,
     /// Hand it the data, config, secrets and grants of the id's last source.
     pub inherit: bool,
+    /// Refuse any other content, and take these versions of its dependencies.
+    pub locked: Option<&'a Locked>,
 }
 
 pub struct Report {
@@ -36,6 +40,13 @@ pub struct Report {
     pub needs: Option<Problem>,
     /// The variables that its source reads and that it has not been given.
     pub unset: BTreeSet<String>,
+}
+
+impl Report {
+    pub(crate) fn unchanged(id: &str, version: &str) -> Self {
+        let (id, version) = (id.to_owned(), version.to_owned());
+        Self { id, version, updated: None, changed: false, needs: None, unset: BTreeSet::new() }
+    }
 }
 
 /// Who has an id now.
@@ -76,7 +87,7 @@ impl Tenancy {
 
 impl Packages<'_> {
     /// Installs `plugin`, or updates it if it came from the same source before.
-    pub async fn install(&self, plugin: &Fetched, options: InstallOptions) -> Result<Report, Problem> {
+    pub async fn install(&self, plugin: &Fetched, options: InstallOptions<'_>) -> Result<Report, Problem> {
         let claim = self.claim(&plugin.spec.id).await?;
         let outcome = self.install_claimed(&claim, plugin, options).await;
         self.sweep(claim).await;
@@ -88,9 +99,10 @@ impl Packages<'_> {
         let claim = self.claim(id).await?;
         let outcome = async {
             let install = self.installed(id)?;
-            let mut plugins = self.fetch(&install.source, &[id.to_owned()])?;
+            let source = install.provenance.as_ref().map_or(&install.source, |it| &it.requested);
+            let plugin = self.fetch_one(source, id).await?;
             let options = InstallOptions { link: install.linked, ..InstallOptions::default() };
-            self.install_claimed(&claim, &plugins.remove(0)?, options).await
+            self.install_claimed(&claim, &plugin, options).await
         };
         let outcome = outcome.await;
         self.sweep(claim).await;
@@ -127,9 +139,13 @@ impl Packages<'_> {
         &self,
         claim: &Claim,
         plugin: &Fetched,
-        options: InstallOptions,
+        options: InstallOptions<'_>,
     ) -> Result<Report, Problem> {
         let (paths, id, source) = (self.paths, &claim.id, &plugin.source);
+        if options.link && plugin.scratch.is_some() {
+            return Err(Problem::new(format!("{source} is not a folder, so it cannot be linked"))
+                .with_hint("leave out --link"));
+        }
         let tenancy = Tenancy::of(paths, &plugin.spec)?;
         let is_owner = tenancy.owner.as_ref() == Some(source);
         let rival = tenancy.holder.as_ref().filter(|_| !is_owner);
@@ -151,15 +167,19 @@ impl Packages<'_> {
         self.frontend.progress(&format!("Preparing {id} {}", plugin.spec.version));
         let slot = claim.new_slot(paths)?;
         let (spec, hash) =
-            if linked { (plugin.spec.clone(), None) } else { self.stage(&plugin.spec, &slot).await? };
-        let mut report = Report {
-            id: id.clone(),
-            version: spec.version.clone(),
-            updated: before.map(|before| before.version.clone()),
-            changed: false,
-            needs: None,
-            unset: BTreeSet::new(),
-        };
+            if linked { (plugin.spec.clone(), None) } else { self.stage(plugin, &slot).await? };
+        if let Some(locked) = options.locked {
+            if hash.as_ref() != Some(&locked.hash) {
+                let (wanted, found) = (&locked.hash, hash.unwrap_or_default());
+                return Err(Problem::new(format!(
+                    "{id} from {source} has the hash {found}, and the lock file has {wanted}"
+                ))
+                .with_hint("if you trust the change, install it and run `openclaw plugin lock` again"));
+            }
+            self.runtimes.pin(&spec.root, &locked.dependencies)?;
+        }
+        let updated = before.map(|before| before.version.clone());
+        let mut report = Report { updated, ..Report::unchanged(id, &spec.version) };
         let is_intact = tenancy.holder.as_ref().is_some_and(|holder| holder.spec.is_some());
         if !linked && !options.force && is_intact && before.is_some_and(|before| before.hash == hash) {
             return Ok(report);
@@ -196,7 +216,18 @@ impl Packages<'_> {
         };
         let proof = self.prove(candidate).await?;
 
+        let written = slot.clone();
+        off_thread(move || store::make_durable(&written)).await?;
+        let mut hooks = proof.registrations.hooks.clone();
+        if proof.needs.is_some() && hooks.is_empty() {
+            // The probe saw too little to show that a guard has stopped being one.
+            hooks.extend(before.iter().flat_map(|before| before.hooks.clone()));
+        }
+        let provenance = plugin.provenance.clone();
+        let install = Install { provenance, linked, hash, hooks, ..Install::new(&spec, source) };
         if let Some(rival) = rival.filter(|_| before.is_none()) {
+            let copied = Some(rival.folder.clone()).filter(|_| rival.origin == Origin::Copied);
+            handover::begin(paths, id, &Handover { newcomer: Some(install.clone()), copied, inherits })?;
             self.evict(rival).await?;
         }
         if !inherits && belongings::exist(paths, id)? {
@@ -204,18 +235,13 @@ impl Packages<'_> {
             self.frontend
                 .progress(&format!("Set aside the earlier data and settings in {}", attic.display()));
         }
-        let mut hooks = proof.registrations.hooks.clone();
-        if proof.needs.is_some() && hooks.is_empty() {
-            // The probe saw too little to show that a guard has stopped being one.
-            hooks.extend(before.iter().flat_map(|before| before.hooks.clone()));
-        }
-        let install = Install { linked, hash, hooks, ..Install::new(&spec, source) };
         let never_ran = tenancy.holder.as_ref().is_some_and(|holder| holder.plan.is_err());
         // A linked folder is no earlier version of itself. And while an update waits for its config, a
         // host is still running the version before it, whose files must stay.
         let keep_previous =
             before.is_some_and(|old| old.folder == spec.root || (never_ran && old.previous.is_some()));
         commit(paths, install, proof.registrations, keep_previous)?;
+        handover::end(paths, id)?;
 
         let mut applied = self.frontend.apply(id).await;
         if linked && proof.needs.is_none() && in_place.is_some_and(|holder| holder.enabled) {
@@ -230,14 +256,14 @@ impl Packages<'_> {
     }
 
     /// Copies the plugin to its final place, and returns it as it is there, with its hash.
-    async fn stage(
-        &self,
-        original: &PluginSpec,
-        slot: &Path,
-    ) -> Result<(PluginSpec, Option<String>), Problem> {
-        let folder = slot.join(&original.id);
+    async fn stage(&self, plugin: &Fetched, slot: &Path) -> Result<(PluginSpec, Option<String>), Problem> {
+        let (original, folder) = (&plugin.spec, slot.join(&plugin.spec.id));
+        let top = plugin.scratch.as_ref().map_or("/".into(), |scratch| scratch.path());
+        let workspace = Language::of(original).and_then(|it| Workspace::of(&original.root, it, &top));
+        let root = workspace.map_or_else(|| original.root.clone(), |workspace| workspace.root);
+        let place = folder.join(original.root.strip_prefix(&root).unwrap_or(Path::new("")));
         let (spec, to, paths) = (original.clone(), folder.clone(), self.paths.clone());
-        let copied = off_thread(move || copy_plugin(&spec, &to, &paths)).await?;
+        let copied = off_thread(move || copy_plugin(&spec, &root, &to, &paths)).await?;
         if let Some(first) = copied.left_out.first() {
             let (count, first) = (copied.left_out.len(), first.display());
             let message = format!("left out links that lead outside the folder: {first} ({count} in all)");
@@ -247,7 +273,7 @@ impl Packages<'_> {
         if original.root.join(".venv/pyvenv.cfg").exists() {
             self.frontend.warn(&Problem::new("left out .venv").with_hint("--link runs the plugin with it"));
         }
-        let spec = PluginSpec::read(&folder)?;
+        let spec = PluginSpec::read(&place)?;
         if spec.id != original.id {
             return Err(Problem::new(format!("{} changed while it was copied", original.manifest.display())));
         }
@@ -272,7 +298,7 @@ impl Packages<'_> {
 }
 
 /// The write of the index is the one step that installs. What comes before it harms no old version.
-fn commit(
+pub fn commit(
     paths: &Paths,
     install: Install,
     mut registrations: Registrations,

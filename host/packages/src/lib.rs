@@ -8,7 +8,9 @@ pub mod archive;
 mod belongings;
 mod copy;
 mod dev;
+mod handover;
 mod install;
+mod lockfile;
 mod proof;
 mod settings;
 mod source;
@@ -23,10 +25,12 @@ use openclaw_manifest::{Context, Discovered, Paths, PluginSpec, Problem, discove
 use openclaw_runtimes::Runtimes;
 
 pub use dev::{DevSession, Edits};
+pub use handover::finish_interrupted;
 pub use install::{InstallOptions, Report};
+pub use lockfile::{LockFile, Locked};
 pub use proof::Proposal;
 pub use settings::{Edit, Grants};
-pub use source::Fetched;
+pub use source::{Fetched, open_archive};
 pub use uninstall::Removal;
 
 /// The user, and the host if one is running.

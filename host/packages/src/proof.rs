@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use openclaw_core::probe;
 use openclaw_manifest::{Context, Install, Paths, Permissions, Plan, PluginSpec, Problem, Stored};
-use openclaw_manifest::{config_entry, draft_plan, plan_with};
+use openclaw_manifest::{config_entry, draft_plan, plan_with, shipped_events};
 use openclaw_protocol::messages::Registrations;
 use openclaw_protocol::{ErrorKind, RpcError};
 use openclaw_supervisor::{Depth, PluginLog};
@@ -158,7 +158,29 @@ impl Packages<'_> {
     }
 
     async fn prepare(&self, plan: &Plan) -> Result<PluginLog, Problem> {
-        let file = install_log(self.paths, plan.id());
+        let root = &plan.spec.root;
+        let work = async |log: &PluginLog| {
+            let claims = || PluginSpec::read(root).map(|it| (it.id, it.permissions, shipped_events(root)));
+            let before = claims()?;
+            self.runtimes.install_dependencies(plan, log).await?;
+            if claims()? != before {
+                return Err(Problem::new(format!(
+                    "the build of {} changed its manifest or its hooks",
+                    plan.id()
+                )));
+            }
+            self.runtimes.prepare(plan, log).await
+        };
+        Ok(self.logged(plan, install_log(self.paths, plan.id()), work).await?.1)
+    }
+
+    /// Does `work` with a fresh log in `file`, which the user sees grow.
+    pub(crate) async fn logged<T>(
+        &self,
+        plan: &Plan,
+        file: PathBuf,
+        work: impl AsyncFnOnce(&PluginLog) -> Result<T, Problem>,
+    ) -> Result<(T, PluginLog), Problem> {
         remove(&file)?;
         std::fs::create_dir_all(file.with_file_name("")).context(file.display())?;
         let log = PluginLog::at(file.clone()).for_process(plan);
@@ -166,11 +188,11 @@ impl Packages<'_> {
             self.frontend.follow(&file).await;
             std::future::pending().await
         };
-        tokio::select! {
-            prepared = self.runtimes.prepare(plan, &log) => prepared?,
-            () = show => {}
-        }
-        Ok(log)
+        let outcome = tokio::select! {
+            outcome = work(&log) => outcome,
+            never = show => never,
+        };
+        Ok((outcome?, log))
     }
 
     async fn unset_variables(&self, plan: &Plan, stored: &Stored) -> Result<BTreeSet<String>, Problem> {

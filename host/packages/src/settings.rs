@@ -139,7 +139,7 @@ impl Packages<'_> {
     }
 
     /// Config is often set a key at a time, so it is no failure that some is still missing.
-    async fn take_effect(&self, id: &str) -> Result<(), Problem> {
+    pub(crate) async fn take_effect(&self, id: &str) -> Result<(), Problem> {
         let (applied, found) = (self.frontend.apply(id).await, self.find(id)?);
         match found.plan {
             Err(problem) if problem.lacks_config => self.frontend.warn(&problem),

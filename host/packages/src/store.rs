@@ -15,7 +15,7 @@ use openclaw_manifest::{Context, Install, Installed, Paths, Problem, check_id, c
 use openclaw_runtimes::Runtimes;
 use walkdir::WalkDir;
 
-use crate::{Packages, dev, off_thread};
+use crate::{Packages, dev, handover, off_thread};
 
 const RETRY: Duration = Duration::from_millis(50);
 /// A sweep holds a claim only for a moment, which is not worth a message.
@@ -29,7 +29,7 @@ pub struct Claim {
 }
 
 impl Claim {
-    fn try_take(paths: &Paths, id: &str) -> Result<Option<Self>, Problem> {
+    pub fn try_take(paths: &Paths, id: &str) -> Result<Option<Self>, Problem> {
         check_id(id)?;
         let path = paths.create_host()?.join(format!("package-{id}.lock"));
         let lock = File::create(&path).context(path.display())?;
@@ -39,6 +39,7 @@ impl Claim {
         }
         let claim = Self { id: id.to_owned(), _lock: lock };
         dev::restore(paths, &claim)?;
+        handover::resume(paths, &claim)?;
         Ok(Some(claim))
     }
 
@@ -105,7 +106,7 @@ fn store(paths: &Paths) -> PathBuf {
     paths.plugins().join(".store")
 }
 
-fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {
+pub fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|it| it.file_name().into_string().ok())
 }
 
@@ -152,6 +153,24 @@ pub fn link(paths: &Paths, install: &Install) -> Result<(), Problem> {
         .and_then(|()| symlink(&install.folder, &draft))
         .and_then(|()| fs::rename(&draft, &link))
         .context(format_args!("cannot write {}", link.display()))
+}
+
+/// Waits until all in `slot` is on the disk, so that after a power cut the index names no empty files.
+pub fn make_durable(slot: &Path) -> Result<(), Problem> {
+    // The file system serves waits that overlap with one flush.
+    const THREADS: usize = 32;
+    let entries = WalkDir::new(slot).into_iter().flatten();
+    let entries = entries.filter(|it| it.file_type().is_file() || it.file_type().is_dir());
+    let paths: Vec<_> = entries.map(|it| it.into_path()).chain(slot.parent().map(Into::into)).collect();
+    let sync = |path: &PathBuf| File::open(path).and_then(|it| it.sync_all()).context(path.display());
+    std::thread::scope(|scope| {
+        let shares = paths.chunks(paths.len().div_ceil(THREADS).max(1));
+        let threads: Vec<_> =
+            shares.map(|share| scope.spawn(move || share.iter().try_for_each(sync))).collect();
+        threads
+            .into_iter()
+            .try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// Removes a file, link or folder if it is there. It follows no link.

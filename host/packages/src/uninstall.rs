@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use openclaw_manifest::{Context, Discovered, Installed, Origin, Permissions, Problem, Stored, has_manifest};
+use openclaw_manifest::{
+    Context, Discovered, Installed, Origin, Paths, Permissions, Problem, Stored, has_manifest,
+};
 
 use crate::install::put;
 use crate::store::{Claim, remove};
@@ -77,25 +79,20 @@ impl Packages<'_> {
         self.frontend.apply(id).await
     }
 
-    /// Stops a plugin that was copied in, and moves its entry in the plugins folder, which may be a link.
+    /// Stops a plugin that was copied in, and moves it.
     async fn take_out(&self, id: &str, folder: &Path, into: &Path) -> Result<(), Problem> {
         self.choose_enabled(id, Some(false))?;
         self.stop(id).await;
-        let entries = fs::read_dir(self.paths.plugins()).context(self.paths.plugins().display())?;
-        for entry in entries.flatten().filter(|it| it.path().canonicalize().is_ok_and(|real| real == folder))
-        {
-            let path = entry.path();
-            fs::rename(&path, into.join(entry.file_name()))
-                .context(format_args!("cannot move {}", path.display()))?;
-        }
-        Ok(())
+        move_entry(self.paths, folder, into)
     }
 
     /// Grants end with the plugin: whatever is copied in under its id next must not find them.
     async fn let_go(&self, id: &str, remains: bool) -> Result<(), Problem> {
         Stored::update(self.paths, |stored| {
-            let choices = stored.plugin(id);
-            (choices.enabled, choices.granted) = (remains.then_some(false), Permissions::default());
+            for owner in belongings::owners(self.paths, stored, id) {
+                stored.plugin(&owner).granted = Permissions::default();
+            }
+            stored.plugin(id).enabled = remains.then_some(false);
             stored.plugins.retain(|_, choices| *choices != Default::default());
             Ok(())
         })?;
@@ -108,4 +105,15 @@ impl Packages<'_> {
             self.frontend.warn(&problem.about(format_args!("the running host may not have stopped {id}")));
         }
     }
+}
+
+/// Moves the entry of the plugins folder that is, or links to, `folder`.
+pub fn move_entry(paths: &Paths, folder: &Path, into: &Path) -> Result<(), Problem> {
+    let entries = fs::read_dir(paths.plugins()).context(paths.plugins().display())?;
+    for entry in entries.flatten().filter(|it| it.path().canonicalize().is_ok_and(|real| real == folder)) {
+        let path = entry.path();
+        fs::rename(&path, into.join(entry.file_name()))
+            .context(format_args!("cannot move {}", path.display()))?;
+    }
+    Ok(())
 }

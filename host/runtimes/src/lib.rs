@@ -29,10 +29,12 @@ use openclaw_sandbox::Sandbox;
 use openclaw_supervisor::PluginLog;
 use serde_json::{Value, json};
 
-pub use dependencies::index::{Logins, has_python_logins, without_login};
-pub use dependencies::is_supplied;
+pub use dependencies::index::{Logins, without_login, without_web_login};
+pub use dependencies::workspace::Workspace;
+pub use dependencies::{Language, Pins, is_supplied};
 pub use http::http_client;
 pub use program::Program;
+pub use scratch::Scratch;
 pub use tool::Job;
 
 /// Call this first in `main`. The host starts its own binary again as a process tree's keeper and as
@@ -88,6 +90,7 @@ impl Runtimes {
 
     /// [`Runtimes::plugin_cache`], for a plugin that may be too broken to have a plan.
     pub fn cache_of(&self, id: &str, root: &Path) -> PathBuf {
+        let root = &self.slot_of(root).unwrap_or_else(|| root.to_owned());
         let place = files::digest([&self.paths.state, root].map(|path| path.as_os_str().as_encoded_bytes()));
         self.paths.cache.join("plugins").join(format!("{id}-{place}"))
     }

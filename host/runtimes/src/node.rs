@@ -6,7 +6,7 @@ use openclaw_manifest::{Context, Plan, Problem};
 use openclaw_supervisor::PluginLog;
 use serde_json::{Value, json};
 
-use crate::{Prepared, Program, Runtimes, installed, sdk, typescript};
+use crate::{Language, Prepared, Program, Runtimes, installed, sdk, typescript};
 
 /// The first with `module.register`, which the SDK's loader falls back on.
 const OLDEST: &[u32] = &[20, 6];
@@ -28,7 +28,7 @@ impl Runtimes {
                 let main = plan.spec.root.join(main);
                 let real = main.canonicalize().context(format_args!("cannot load {}", main.display()));
                 let real =
-                    real.map_err(|problem| problem.with_hint("if the plugin has a build step, run it"))?;
+                    real.map_err(|problem| problem.with_hint("build it in its folder (`npm run build` or `npx tsc`), or let `openclaw plugin install` do that"))?;
                 Ok((this.node(plan)?, sdk::NODE.unpack(&this.paths.cache)?, real))
             })
             .await?;
@@ -52,6 +52,7 @@ impl Runtimes {
             self.find_program(plan, "node").ok_or_else(|| installed::missing("node", "Node 20 or later"))?;
         let node = self.identify(&found, &["-p", IDENTIFY])?;
         installed::check_version("Node", &node.program, &node.version, OLDEST)?;
-        Ok(Program::installed(node.program.clone(), node.libraries()))
+        let read = [node.libraries(), self.shared_code(plan, Language::Node)].concat();
+        Ok(Program::installed(node.program, read))
     }
 }

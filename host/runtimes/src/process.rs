@@ -100,7 +100,8 @@ impl Runtimes {
         Ok(Process { tree, logging, _scratch: scratch })
     }
 
-    pub(crate) async fn scratch(&self) -> Result<Scratch, Problem> {
+    /// A temp folder that is removed with the value, or after a kill by the next to want one.
+    pub async fn scratch(&self) -> Result<Scratch, Problem> {
         let runtimes = self.clone();
         crate::off_thread(move || {
             let parent = files::private_dir(&runtimes.paths.cache.join("tmp"))?;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::environment::{in_home, tool_home};
 use crate::installed::{self, Installation};
-use crate::{Prepared, Program, Runtimes, files, sdk};
+use crate::{Language, Prepared, Program, Runtimes, files, sdk};
 
 const OLDEST: &[u32] = &[3, 10];
 const MAX_CONFIG_BYTES: u64 = 64 << 10;
@@ -44,12 +44,23 @@ impl Runtimes {
         Ok(Prepared { program, entry })
     }
 
-    /// The interpreter of the plugin's `.venv`, or else the user's. It blocks.
+    /// The interpreter of the plugin's virtual environment, or else the user's. It blocks.
     pub fn python(&self, plan: &Plan) -> Result<Program, Problem> {
-        let venv = plan.spec.root.join(".venv");
-        if venv.join("pyvenv.cfg").exists() {
-            return self.venv_python(plan, &venv).map_err(|problem| problem.about(venv.display()));
-        }
+        let made = || Some(self.plugin_builds(plan).join("venv")).filter(|venv| is_venv(venv));
+        let Some(venv) = self.own_venv(plan).or_else(made) else { return self.base_python(plan) };
+        let mut program = self.venv_python(plan, &venv).map_err(|problem| problem.about(venv.display()))?;
+        program.read.extend(self.shared_code(plan, Language::Python));
+        program.read.extend(Some(venv).filter(|venv| !venv.is_symlink()));
+        Ok(program)
+    }
+
+    /// The `.venv` of the plugin, or of its workspace.
+    pub(crate) fn own_venv(&self, plan: &Plan) -> Option<PathBuf> {
+        let folders = [plan.spec.root.clone(), self.project(plan, Language::Python)];
+        folders.map(|folder| folder.join(".venv")).into_iter().find(|venv| is_venv(venv))
+    }
+
+    pub(crate) fn base_python(&self, plan: &Plan) -> Result<Program, Problem> {
         let python = self.users_python(plan)?;
         installed::check_version("Python", &python.program, &python.version, OLDEST)?;
         Ok(Program::installed(python.program.clone(), python.libraries()))
@@ -81,7 +92,7 @@ impl Runtimes {
         let gone =
             || Problem::new("the Python that it was made from is not on this machine").with_hint(REMAKE);
         let mut base = path.canonicalize().map_err(|_| gone())?;
-        if base.starts_with(&plan.spec.root) {
+        if base.starts_with(&plan.spec.root) || base.starts_with(venv) {
             // It was made with `--copies`.
             let home = Path::new(setting(&["home"]).ok_or_else(gone)?);
             base = home.join("python3").canonicalize().map_err(|_| gone())?;
@@ -113,4 +124,8 @@ impl Runtimes {
             [&plan.spec.root, &self.paths.state, &self.paths.cache].into_iter().cloned().any(within);
         (!is_foreign && (is_python && places.any(within) || is_users())).then(|| prefix.to_owned())
     }
+}
+
+fn is_venv(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").exists()
 }

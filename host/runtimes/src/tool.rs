@@ -44,6 +44,12 @@ impl Runtimes {
         let read_report =
             tool_log.pump(Source::Stderr, InspectReader::new(stderr, |bytes| keep_end(&mut report, bytes)));
         let run = async { tokio::join!(process.exited(), read_output, read_report).0 };
+        let run = async {
+            tokio::select! {
+                exit = run => exit,
+                never = heartbeat(&title, log) => match never {},
+            }
+        };
         let failure = match tokio::time::timeout(deadline, run).await {
             Ok(exit) if exit.success() => return Ok(output),
             Ok(exit) => format!("{title} failed with {exit}"),
@@ -53,9 +59,24 @@ impl Runtimes {
                 format!("{title} did not finish within {} s", deadline.as_secs_f64())
             }
         };
-        let report = log.mask(&String::from_utf8_lossy(&report));
+        // tsc and pnpm print their errors on stdout. JSON there was meant for the caller.
+        let mut printed = Vec::new();
+        if !output.starts_with(b"{") {
+            keep_end(&mut printed, &output);
+        }
+        let report = log.mask(&String::from_utf8_lossy(&[printed, report].concat()));
         let report = report.replace(|char: char| char.is_control() && char != '\n', " ");
         Err(Problem::new(format!("{failure}\n{report}").trim_end()))
+    }
+}
+
+/// Tells a slow tool from a hung host.
+async fn heartbeat(title: &str, log: &PluginLog) -> std::convert::Infallible {
+    let (started, mut pause) = (std::time::Instant::now(), Duration::from_secs(2));
+    loop {
+        tokio::time::sleep(pause).await;
+        log.note(format!("still running {title} ({} s)", started.elapsed().as_secs()));
+        pause = (pause * 2).min(Duration::from_secs(15));
     }
 }
 

@@ -29,7 +29,8 @@ pub(crate) fn inside(root: &Path, relative: &str) -> Result<Option<PathBuf>, Pro
 
 /// The file that `node` names.
 pub(super) fn existing(root: &Path, node: &Node<'_>, relative: &str) -> Result<PathBuf, Problem> {
-    inside(root, relative).map_err(|problem| node.blame(problem))?.ok_or_else(|| {
+    let found = inside(root, relative).map_err(|problem| node.blame(problem))?;
+    found.or_else(|| to_be_built(root, relative)).ok_or_else(|| {
         let hint = if has_extension(relative, &JAVASCRIPT) && root.join("tsconfig.json").exists() {
             "compile the plugin first: run `npx tsc` in its folder"
         } else {
@@ -39,6 +40,13 @@ pub(super) fn existing(root: &Path, node: &Node<'_>, relative: &str) -> Result<P
     })
 }
 
+/// A missing file that an install may yet make, by running the package's `build` script.
+fn to_be_built(root: &Path, relative: &str) -> Option<PathBuf> {
+    let builds = package_json(root).ok()?.root().get("scripts").get("build").is_set();
+    (builds && has_extension(relative, &JAVASCRIPT))
+        .then(|| normalized(&root.join(relative.replace('\\', "/"))))
+}
+
 pub(crate) fn package_json(root: &Path) -> Result<Document, Problem> {
     inside(root, "package.json")?.map_or_else(|| Ok(Document::default()), |file| Document::read(&file))
 }
@@ -46,9 +54,7 @@ pub(crate) fn package_json(root: &Path) -> Result<Document, Problem> {
 /// A Node plugin: the manifest's `entry`, or else what `package` chooses.
 pub(super) fn node(root: &Path, entry: &Node<'_>, package: &Document) -> Result<Code, Problem> {
     let main = match entry.text()? {
-        Some(relative) => {
-            existing(root, entry, &relative).or_else(|problem| flattened(root, &relative).ok_or(problem))?
-        }
+        Some(relative) => flattened(root, &relative).map_or_else(|| existing(root, entry, &relative), Ok)?,
         None => chosen_by(root, &package.root())?.ok_or_else(|| {
             entry
                 .problem("is missing, and there is no index.js or index.ts")

@@ -1,6 +1,6 @@
 //! Rust plugins: built in the sandbox, from a copy of their sources, when those have changed.
 //!
-//! The plugin's cache holds `bin/`, the finished programs by the hash of their sources, and `cargo/`.
+//! Its builds folder holds `bin/`, the programs by the hash of their sources, and its cache `cargo/`.
 //! A build can write only `source/`, `target/` and `home/` in the latter, and may leave any link there.
 
 mod sources;
@@ -16,7 +16,7 @@ use openclaw_supervisor::PluginLog;
 use serde::Deserialize;
 
 use self::sources::Sources;
-use crate::{Job, Program, Runtimes, files, off_thread, sdk};
+use crate::{Job, Language, Program, Runtimes, files, off_thread, sdk};
 
 const DEADLINE: Duration = Duration::from_secs(30 * 60);
 const LOCK_RETRY: Duration = Duration::from_millis(100);
@@ -32,10 +32,10 @@ impl Runtimes {
     ) -> Result<Program, Problem> {
         let (sources, work, path) = self
             .blocking(plan, move |this, plan| {
-                let sources = Sources::read(&plan.spec.root, binary)?;
+                let sources = Sources::read(&this.project(plan, Language::Rust), &plan.spec.root, binary)?;
                 let cache = this.plugin_cache(plan);
                 let name = format!("{}-{}", plan.id(), sources.digest());
-                let path = files::private_dir(&cache.join("bin"))?.join(name);
+                let path = files::private_dir(&this.plugin_builds(plan).join("bin"))?.join(name);
                 Ok((sources, files::private_dir(&cache.join("cargo"))?, path))
             })
             .await?;
@@ -70,7 +70,7 @@ impl Runtimes {
         let sdk_path = toml::Value::from(sdk.join("sdk-rust").to_string_lossy().as_ref());
         program.arg("--config").arg(format!("patch.crates-io.openclaw-sdk.path={sdk_path}"));
         program.arg("build").arg("--release").arg("--message-format=json-render-diagnostics");
-        program.arg("--manifest-path").arg(source.join("Cargo.toml"));
+        program.arg("--manifest-path").arg(source.join(&sources.package).join("Cargo.toml"));
         if let Some(binary) = &sources.binary {
             program.arg(format!("--bin={binary}"));
         }
@@ -78,7 +78,7 @@ impl Runtimes {
         program.read.push(sdk);
         program.write.extend([source, target, home]);
         // Cargo reads `.cargo/config.toml` in every folder above this one, and dies if it may not.
-        Ok(Job { title: "cargo build".into(), program, cwd: "/".into(), deadline: DEADLINE })
+        Ok(Job { title: "cargo build".into(), program, cwd: "/".into(), deadline: self.deadline })
     }
 }
 
@@ -108,8 +108,8 @@ fn explain_failure(problem: Problem) -> Problem {
         "cargo needs Linux 5.19 or later to work in the sandbox; build the plugin yourself and name the \
          program in the manifest's `command`"
     } else if says("failed to load manifest for dependency") || says("error inheriting") {
-        "the build sees only the plugin's folder: name the SDK as `openclaw-sdk = \"0.1\"`, and take no \
-         path or workspace setting from outside"
+        "the build sees only the plugin's folder or its Cargo workspace: name the SDK as \
+         `openclaw-sdk = \"0.1\"`, and take no path from outside"
     } else {
         return problem;
     };

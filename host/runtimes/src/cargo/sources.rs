@@ -12,6 +12,8 @@ const MAX_TOTAL_BYTES: u64 = 256 << 20;
 
 pub struct Sources {
     pub binary: Option<String>,
+    /// The plugin's folder, from the root of its workspace.
+    pub package: PathBuf,
     /// By their paths from the root.
     entries: Vec<(PathBuf, Entry)>,
 }
@@ -26,14 +28,19 @@ enum Entry {
 }
 
 impl Sources {
-    pub fn read(root: &Path, binary: Option<String>) -> Result<Self, Problem> {
+    pub fn read(root: &Path, plugin: &Path, binary: Option<String>) -> Result<Self, Problem> {
         let listed = files::list(root, |folder| {
             let name = folder.file_name().to_string_lossy();
             let is_output = name == "target" && folder.path().with_file_name("Cargo.toml").exists();
             name == ".cargo" || !(is_output || name == "node_modules" || name.starts_with('.'))
         })?;
         let (mut entries, mut room) = (Vec::new(), MAX_TOTAL_BYTES);
-        for listed in listed {
+        // The rest of a workspace may hold another plugin's `.env`.
+        let is_private = |path: &Path| {
+            !path.starts_with(plugin)
+                && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        };
+        for listed in listed.into_iter().filter(|it| !is_private(it.path())) {
             let path = listed.path();
             let name = path.strip_prefix(root).context(path.display())?.to_owned();
             let entry = if listed.file_type().is_symlink() {
@@ -54,7 +61,8 @@ impl Sources {
             };
             entries.push((name, entry));
         }
-        Ok(Self { binary, entries })
+        let package = plugin.strip_prefix(root).context(plugin.display())?.to_owned();
+        Ok(Self { binary, package, entries })
     }
 
     /// Stands for all that goes into the program, the SDK included.

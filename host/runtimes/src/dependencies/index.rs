@@ -83,6 +83,11 @@ pub fn without_login(url: &str) -> String {
     format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
 
+/// Leaves an SSH address its user, which is no secret and is needed.
+pub fn without_web_login(url: &str) -> String {
+    if url.trim_start_matches("git+").starts_with("http") { without_login(url) } else { url.to_owned() }
+}
+
 /// An index on disk links to files beside its own folder.
 fn local_place(key: &str, word: &str) -> Option<PathBuf> {
     let path = Url::parse(word).map_or(Some(word.into()), |url| url.to_file_path().ok())?;

@@ -98,7 +98,7 @@ impl Runtimes {
     /// The copies that exist, and the files that have none.
     fn survey(&self, plan: &Plan) -> Result<(Compiled, Vec<Unit>), Problem> {
         let folder = files::private_dir(&self.plugin_cache(plan).join("typescript"))?;
-        let entries = files::list(&plan.spec.root, |folder| {
+        let entries = files::list(&self.project(plan, crate::Language::Node), |folder| {
             folder.file_name() != "node_modules" && !folder.file_name().as_encoded_bytes().starts_with(b".")
         })?;
         let (mut copies, mut stale, mut total) = (BTreeMap::new(), Vec::new(), 0);

@@ -157,7 +157,9 @@ def _explain(error: BaseException, root: str) -> PluginError:
     ]
     if isinstance(error, ModuleNotFoundError):
         hint = (
-            f"Add the package that provides {error.name!r} to `dependencies` in pyproject.toml."
+            f"Add the package that provides {error.name!r} to `dependencies` in pyproject.toml. "
+            "`openclaw plugin install FOLDER` installs those; a folder that was copied in or is "
+            "on a load path needs them in a `.venv` of its own."
             if own
             else "Check the module names in openclaw_plugin.yaml."
         )

@@ -1,5 +1,7 @@
+use std::time::Duration;
+
 use openclaw_manifest::{Paths, Problem};
-use openclaw_packages::{InstallOptions, Report};
+use openclaw_packages::{InstallOptions, Packages, Report};
 
 use super::terminal::Terminal;
 use crate::output::{self, note};
@@ -7,7 +9,8 @@ use crate::{Failure, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plugin's folder, or a folder with plugins in it
+    /// A folder, an archive or its URL, npm:NAME, pypi:NAME, a git URL with #REF:SUBFOLDER, or a name in
+    /// the registry
     source: String,
     /// Agree to the permissions and hooks without being asked
     #[arg(short, long)]
@@ -24,15 +27,37 @@ pub struct Args {
     /// Install only these of the source's plugins
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
     only: Vec<String>,
+    #[command(flatten)]
+    patience: Patience,
+}
+
+#[derive(clap::Args)]
+pub struct Patience {
+    /// How long each download or build may take, such as 90s or 10m [default: 30m]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+}
+
+fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+}
+
+impl Patience {
+    pub fn packages<'a>(&self, terminal: &'a Terminal<'_>) -> Packages<'a> {
+        let packages = terminal.packages();
+        let deadline = self.timeout.unwrap_or(packages.runtimes.deadline());
+        Packages { runtimes: packages.runtimes.with_deadline(deadline), ..packages }
+    }
 }
 
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
         let terminal = Terminal::new(paths).agreeing(self.yes);
-        let packages = terminal.packages();
-        let options = InstallOptions { link: self.link, force: self.force, inherit: self.inherit };
+        let packages = self.patience.packages(&terminal);
+        let options =
+            InstallOptions { link: self.link, force: self.force, inherit: self.inherit, locked: None };
         let mut tally = Tally::default();
-        for plugin in packages.fetch(&self.source, &self.only)? {
+        for plugin in packages.fetch(&self.source, &self.only).await? {
             tally.add(async { packages.install(&plugin?, options).await }.await);
         }
         tally.finish(&terminal, "Installed")

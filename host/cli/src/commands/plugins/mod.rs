@@ -5,9 +5,11 @@ mod grant;
 mod inspect;
 mod install;
 mod list;
+mod lock;
 mod logs;
 mod renew;
 mod rollback;
+mod sync;
 mod terminal;
 mod uninstall;
 mod update;
@@ -23,6 +25,10 @@ pub enum Command {
     Install(install::Args),
     /// Install plugins again from where they came
     Update(update::Args),
+    /// Write the installed plugins to a lock file
+    Lock(lock::Args),
+    /// Install exactly the plugins of a lock file
+    Sync(sync::Args),
     /// Go back to the version before the last update
     Rollback(rollback::Args),
     /// Stop and remove a plugin, keeping its data
@@ -55,6 +61,8 @@ impl Command {
         match self {
             Self::Install(args) => args.run(paths).await,
             Self::Update(args) => args.run(paths).await,
+            Self::Lock(args) => args.run(paths),
+            Self::Sync(args) => args.run(paths).await,
             Self::Rollback(args) => args.run(paths).await,
             Self::Uninstall(args) => args.run(paths).await,
             Self::Enable(args) => args.run(paths, true).await,

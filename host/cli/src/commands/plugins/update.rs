@@ -1,6 +1,6 @@
 use openclaw_manifest::{Installed, Paths};
 
-use super::install::Tally;
+use super::install::{Patience, Tally};
 use super::terminal::Terminal;
 use crate::Outcome;
 
@@ -14,6 +14,8 @@ pub struct Args {
     /// Agree to new permissions and hooks without being asked
     #[arg(short, long)]
     yes: bool,
+    #[command(flatten)]
+    patience: Patience,
 }
 
 impl Args {
@@ -22,7 +24,7 @@ impl Args {
         let ids = if self.all { Installed::read(paths)?.plugins.into_keys().collect() } else { self.ids };
         let mut tally = Tally::default();
         for id in ids {
-            tally.add(terminal.packages().update(&id).await);
+            tally.add(self.patience.packages(&terminal).update(&id).await);
         }
         tally.finish(&terminal, "Updated")
     }
