@@ -19,7 +19,8 @@ const REFUSED: &[&str] = &[
 ];
 const NO_CONNECTION: &[&str] = &[
     "eai_again",
-    "enotfound",
+    // Without the space, it is part of Python's ModuleNotFoundError.
+    " enotfound",
     "name resolution",
     "name or service not known",
     "failed to lookup address",

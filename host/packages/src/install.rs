@@ -261,6 +261,11 @@ impl Packages<'_> {
         let top = plugin.scratch.as_ref().map_or("/".into(), |scratch| scratch.path());
         let workspace = Language::of(original).and_then(|it| Workspace::of(&original.root, it, &top));
         let root = workspace.map_or_else(|| original.root.clone(), |workspace| workspace.root);
+        if root != original.root {
+            let (id, name) = (&original.id, root.file_name().unwrap_or_default().display());
+            self.frontend
+                .progress(&format!("{id} is in the workspace {name}, and gets a copy of it to read"));
+        }
         let place = folder.join(original.root.strip_prefix(&root).unwrap_or(Path::new("")));
         let (spec, to, paths) = (original.clone(), folder.clone(), self.paths.clone());
         let copied = off_thread(move || copy_plugin(&spec, &root, &to, &paths)).await?;

@@ -88,7 +88,7 @@ impl Packages<'_> {
                 dependencies: self.runtimes.pins(&install.folder)?,
             });
         }
-        write_versioned(file, FORMAT, &lock)?;
+        write_versioned(&folder.join(file.file_name().unwrap_or_default()), FORMAT, &lock)?;
         // It holds no secret, and an image's build and its user are often different accounts.
         std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o644))
             .context(file.display())?;

@@ -56,7 +56,8 @@ impl Runtimes {
             Err(_) => {
                 process.tree.kill();
                 process.exited().await;
-                format!("{title} did not finish within {} s", deadline.as_secs_f64())
+                let way_out = if deadline == self.deadline { "; --timeout allows longer" } else { "" };
+                format!("{title} did not finish within {} s{way_out}", deadline.as_secs_f64())
             }
         };
         // tsc and pnpm print their errors on stdout. JSON there was meant for the caller.

@@ -23,46 +23,44 @@ impl Packages<'_> {
     pub(super) async fn download_url(&self, url: &str, into: &Path) -> Result<Download, Problem> {
         let source = without_login(url);
         let name = url.split(['?', '#']).next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-        let (file, deadline) = (into.join(name), self.runtimes.deadline());
-        let fetch = async {
-            let client = http_client().read_timeout(LONGEST_SILENCE).build().context(&source)?;
-            let mut attempt = 1;
-            let response = loop {
-                match client.get(url).send().await.and_then(|response| response.error_for_status()) {
-                    Err(error)
-                        if attempt < ATTEMPTS && !error.status().is_some_and(|it| it.is_client_error()) =>
-                    {
-                        self.frontend.progress(&format!("Trying again: {}", causes(error)));
-                        tokio::time::sleep(Duration::from_millis(250) * attempt).await;
-                        attempt += 1;
-                    }
-                    outcome => {
-                        break outcome.map_err(causes).context(format_args!("cannot fetch {source}"))?;
-                    }
+        let file = into.join(name);
+        let client = http_client().read_timeout(LONGEST_SILENCE).build().context(&source)?;
+        let mut attempt = 1;
+        let response = loop {
+            match client.get(url).send().await.and_then(|response| response.error_for_status()) {
+                Err(error)
+                    if attempt < ATTEMPTS && !error.status().is_some_and(|it| it.is_client_error()) =>
+                {
+                    self.frontend.progress(&format!("Trying again: {}", causes(error)));
+                    tokio::time::sleep(Duration::from_millis(250) * attempt).await;
+                    attempt += 1;
                 }
-            };
-            self.save(response, &file).await.map_err(|problem| problem.about(&source))
+                outcome => break outcome.map_err(causes).context(format_args!("cannot fetch {source}"))?,
+            }
         };
-        tokio::time::timeout(deadline, fetch).await.map_err(|_| too_slow(&source, deadline))??;
+        save(response, &file).await.map_err(|problem| problem.about(&source))?;
         Ok(Download::new(file, source))
     }
 
-    async fn save(&self, mut response: reqwest::Response, to: &Path) -> Result<(), Problem> {
-        let mut file = tokio::fs::File::create(to).await.context(to.display())?;
-        let (mut bytes, mut reported) = (0, Instant::now());
-        let stated = response.content_length().unwrap_or_default();
-        while let Some(chunk) = response.chunk().await.map_err(causes).context("the download broke off")? {
-            bytes += chunk.len() as u64;
-            if bytes.max(stated) > MOST_BYTES {
-                return Err(Problem::new(format!("it is larger than {} GiB", MOST_BYTES >> 30)));
-            }
-            file.write_all(&chunk).await.context(to.display())?;
-            if reported.elapsed() > REPORT_EVERY {
-                self.frontend.progress(&format!("  {} KiB so far", bytes >> 10));
-                reported = Instant::now();
+    /// Waits for `fetch` until the deadline, and says now and then that it still is.
+    pub(super) async fn patiently<T>(
+        &self,
+        fetch: impl Future<Output = Result<T, Problem>>,
+    ) -> Result<T, Problem> {
+        let (deadline, started) = (self.runtimes.deadline(), Instant::now());
+        let mut fetch = std::pin::pin!(tokio::time::timeout(deadline, fetch));
+        loop {
+            match tokio::time::timeout(REPORT_EVERY, &mut fetch).await {
+                Ok(Ok(outcome)) => return outcome,
+                Ok(Err(_)) => {
+                    let message = format!("the download did not finish within {} s", deadline.as_secs_f64());
+                    return Err(Problem::new(message).with_hint("--timeout allows longer"));
+                }
+                Err(_) => {
+                    self.frontend.progress(&format!("  | still fetching ({} s)", started.elapsed().as_secs()))
+                }
             }
         }
-        file.flush().await.context(to.display())
     }
 
     pub(super) async fn download_npm(
@@ -124,6 +122,19 @@ impl Packages<'_> {
     }
 }
 
+async fn save(mut response: reqwest::Response, to: &Path) -> Result<(), Problem> {
+    let mut file = tokio::fs::File::create(to).await.context(to.display())?;
+    let (mut bytes, stated) = (0, response.content_length().unwrap_or_default());
+    while let Some(chunk) = response.chunk().await.map_err(causes).context("the download broke off")? {
+        bytes += chunk.len() as u64;
+        if bytes.max(stated) > MOST_BYTES {
+            return Err(Problem::new(format!("it is larger than {} GiB", MOST_BYTES >> 30)));
+        }
+        file.write_all(&chunk).await.context(to.display())?;
+    }
+    file.flush().await.context(to.display())
+}
+
 fn download_log(into: &Path) -> PathBuf {
     into.with_extension("log")
 }
@@ -140,9 +151,4 @@ fn causes(error: reqwest::Error) -> String {
     let error = error.without_url();
     let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
-}
-
-pub fn too_slow(source: &str, deadline: Duration) -> Problem {
-    Problem::new(format!("fetching {source} did not finish within {} s", deadline.as_secs_f64()))
-        .with_hint("--timeout allows longer")
 }

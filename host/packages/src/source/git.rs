@@ -6,20 +6,17 @@
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
 
 use openclaw_manifest::{Context, Problem};
 use openclaw_runtimes::without_web_login;
 use tokio::process::Command;
 
 use super::Download;
-use super::download::too_slow;
 
 const SCHEMES: [&str; 6] = ["https://", "http://", "ssh://", "git://", "file://", "git@"];
 /// Outranks the repository's own `.gitattributes`.
 const ATTRIBUTES: &str = "* -filter -ident -text -eol -working-tree-encoding -export-ignore -export-subst\n";
 
-#[derive(Debug, PartialEq)]
 pub struct Repository {
     url: String,
     revision: String,
@@ -57,11 +54,9 @@ impl Repository {
         Ok(Self { url, revision: revision.to_owned(), subfolder })
     }
 
-    pub(super) async fn download(&self, into: &Path, deadline: Duration) -> Result<Download, Problem> {
+    pub(super) async fn download(&self, into: &Path) -> Result<Download, Problem> {
         let source = format!("git+{}", without_web_login(&self.url));
-        let commit = tokio::time::timeout(deadline, self.export(into)).await;
-        let commit =
-            commit.map_err(|_| too_slow(&source, deadline))?.map_err(|problem| problem.about(&source))?;
+        let commit = self.export(into).await.map_err(|problem| problem.about(&source))?;
         let name =
             self.url.trim_end_matches(".git").rsplit(['/', ':']).find(|it| !it.trim_matches('.').is_empty());
         Ok(Download {

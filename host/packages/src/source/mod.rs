@@ -92,10 +92,10 @@ impl Packages<'_> {
                 requested = path.display().to_string();
                 Download::new(path, requested.clone())
             }
-            Address::Url(url) => self.download_url(&url, &folder).await?,
+            Address::Url(url) => self.patiently(self.download_url(&url, &folder)).await?,
             Address::Npm { name, version } => self.download_npm(&name, &version, &folder).await?,
             Address::Pypi { name, versions } => self.download_pypi(&name, &versions, &folder).await?,
-            Address::Git(repository) => repository.download(&folder, self.runtimes.deadline()).await?,
+            Address::Git(repository) => self.patiently(repository.download(&folder)).await?,
             Address::Name(name) => self.download_from_registry(&name, &folder).await?,
         };
         let Download { archive, source, exact, name, subfolder } = download;

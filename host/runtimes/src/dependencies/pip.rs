@@ -51,9 +51,8 @@ impl Runtimes {
             let file = scratch.path().join(name);
             fs::write(&file, lines.join("\n")).context(file.display()).map(|()| file)
         };
-        let held: Vec<_> = SUPPLIED.iter().map(|name| format!("{name}=={STAND_IN_VERSION}")).collect();
-        let held = write("supplied.txt", &held)?;
         let mut tool = venv.installer.clone();
+        let held = hold_supplied(&mut tool, &scratch.path())?;
         tool.arg("install").arg("-r").arg(write("requirements.txt", &needs.lines)?);
         if needs.lines.iter().all(|line| !line.contains("--hash")) {
             tool.arg("-c").arg(write(PINS, &needs.constraints)?);
@@ -67,9 +66,6 @@ impl Runtimes {
                 .arg("--python")
                 .arg(venv.folder.join("bin/python"));
         } else {
-            // pip parts these at spaces.
-            let held = reqwest::Url::from_file_path(&held).map(String::from).unwrap_or_default();
-            tool.set("PIP_CONSTRAINT", &held).set("PIP_BUILD_CONSTRAINT", &held);
             add_stand_ins(&venv.site_packages).context(venv.folder.display())?;
         }
         tool.read.extend([scratch.path(), plan.spec.root.clone()]);
@@ -98,6 +94,7 @@ impl Runtimes {
     ) -> Result<(), Problem> {
         let scratch = self.scratch().await?;
         let mut pip = self.make_venv(plan, &scratch.path().join("venv"), true, true, log).await?.installer;
+        hold_supplied(&mut pip, &scratch.path())?;
         pip.arg("download").arg("--no-deps").arg(requirement).write.push(plan.spec.root.clone());
         self.run_installer(plan, "pip download", pip, &plan.spec.root, true, log).await
     }
@@ -172,9 +169,9 @@ impl Runtimes {
                     .arg("--allow-existing");
                 maker.arg("--python").arg(&python.path);
             }
-            None => drop(
-                maker.arg("-I").arg("-m").arg("venv").args.extend((!fills).then(|| "--without-pip".into())),
-            ),
+            None => {
+                maker.arg("-I").arg("-m").arg("venv").args.extend((!fills).then(|| "--without-pip".into()));
+            }
         }
         let mut seeder = Program { path: folder.join("bin/python"), ..python };
         maker.arg(&folder);
@@ -197,6 +194,17 @@ impl Runtimes {
             site_packages.ok_or_else(|| Problem::new("the new virtual environment is empty"))?;
         Ok(Venv { folder, site_packages, installer, is_uv: uv.is_some() })
     }
+}
+
+/// Keeps pip from fetching what the host supplies, for a build too. Returns the constraints that do so.
+fn hold_supplied(pip: &mut Program, scratch: &Path) -> Result<PathBuf, Problem> {
+    let file = scratch.join("supplied.txt");
+    let lines: Vec<_> = SUPPLIED.iter().map(|name| format!("{name}=={STAND_IN_VERSION}")).collect();
+    fs::write(&file, lines.join("\n")).context(file.display())?;
+    // pip would part a path at its spaces.
+    let url = reqwest::Url::from_file_path(&file).map(String::from).unwrap_or_default();
+    pip.set("PIP_CONSTRAINT", &url).set("PIP_BUILD_CONSTRAINT", &url).read.push(file.clone());
+    Ok(file)
 }
 
 /// Makes pip believe that what the host supplies is installed.
