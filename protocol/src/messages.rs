@@ -17,6 +17,8 @@ pub mod method {
     pub const CALL_TOOL: &str = "tools/call";
     pub const CALL_HOOK: &str = "hooks/call";
     pub const CALL_COMMAND: &str = "commands/call";
+    pub const CALL_METHOD: &str = "methods/call";
+    pub const RUN_PROGRAM: &str = "programs/run";
     pub const HTTP_REQUEST: &str = "http/request";
 
     pub const CANCEL: &str = "$/cancel";
@@ -80,6 +82,10 @@ pub struct Registrations {
     pub commands: Vec<CommandDefinition>,
     /// The names of the work that it runs from activation to deactivation.
     pub background: Vec<String>,
+    pub methods: Vec<Named>,
+    pub programs: Vec<Named>,
+    /// What its user should know, such as a feature that does not work here. A sentence each.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,6 +104,9 @@ pub struct ToolDefinition {
     pub annotations: Option<Map<String, Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
+    /// Offered only when the operator asks for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub optional: bool,
 }
 
 impl ToolDefinition {
@@ -111,6 +120,7 @@ impl ToolDefinition {
             output_schema: None,
             annotations: None,
             timeout_ms: None,
+            optional: false,
         }
     }
 }
@@ -155,6 +165,9 @@ pub struct CallTool<'a> {
     pub arguments: &'a RawValue,
     #[serde(default, skip_serializing_if = "is_default")]
     pub progress: bool,
+    /// Who calls, unless it is the default agent outside any session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<Json>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -199,6 +212,32 @@ pub struct CommandReply {
     pub text: String,
     /// The agent is to take a turn as well.
     pub continue_agent: bool,
+}
+
+/// A method, which clients of the control API call, or a program, which is run as `openclaw NAME`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Named {
+    pub name: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CallMethod {
+    pub name: String,
+    pub params: Option<Json>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RunProgram {
+    pub name: String,
+    pub args: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProgramOutput {
+    pub stdout: String,
+    pub stderr: String,
+    pub code: u8,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -23,6 +23,7 @@ const { createLogger, createMetrics, createStore } = require("./services.cjs");
  *
  * @typedef {object} Dialect
  * @property {Record<string, string>} modules Names that the host supplies, and their files.
+ * @property {import("./modules/sources.cjs").PartlySupplied} [partial]
  * @property {(runtime: Runtime) => Promise<Stages>} load
  */
 
@@ -78,6 +79,7 @@ class Lifecycle {
         root: plugin.root,
         compiled: entry.compiled ?? {},
         supplied: dialect.modules,
+        partial: dialect.partial,
       }),
       registry: this.#registry,
       logger: createLogger(this.link),

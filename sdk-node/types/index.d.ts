@@ -3,10 +3,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { EventName, HookHandler, InternalEvent, InternalName } from "./events.js";
 import type { FromSchema, Json, Schema } from "./schema.js";
-import type { Command, GatewayHandler } from "./upstream.js";
+import type { Command, ToolFactory, UpstreamApi } from "./upstream.js";
 
 export type * from "./events.js";
-export type * from "./upstream.js";
+export * from "./upstream.js";
 export type { FromSchema, Json, Schema };
 
 /** Gives a plugin's entry its type. Export the result as the default. */
@@ -30,7 +30,7 @@ export interface PluginEntry<Config = Record<string, Json>> {
 /** Takes a registration back. Safe to call twice. */
 export type Undo = () => void;
 
-export interface PluginApi<Config = Record<string, Json>> {
+export interface PluginApi<Config = Record<string, Json>> extends UpstreamApi {
   readonly id: string;
   readonly name: string;
   readonly version: string;
@@ -50,6 +50,7 @@ export interface PluginApi<Config = Record<string, Json>> {
   /** Offers a tool, now or at any later time. */
   registerTool<const S extends Schema = Schema>(tool: Tool<S>, options?: ToolOptions): Undo;
   registerTool<const S extends Schema>(tool: UpstreamTool<S>, options?: ToolOptions): Undo;
+  registerTool(factory: ToolFactory, options?: ToolOptions): Undo;
 
   /** Handles an event. Return nothing to have no opinion. */
   on<Name extends EventName>(event: Name, handler: HookHandler<Name>, options?: HookOptions): Undo;
@@ -72,8 +73,6 @@ export interface PluginApi<Config = Record<string, Json>> {
   registerService(service: Service): Undo;
   /** Offers a slash command. */
   registerCommand(command: Command): Undo;
-  /** Offers a method to clients of the control API. */
-  registerGatewayMethod(name: string, handler: GatewayHandler, options?: object): Undo;
 }
 
 export interface RegisteredPlugin {
@@ -133,6 +132,8 @@ export interface ToolContext {
 export interface UpstreamTool<S extends Schema = Schema> extends ToolDeclaration {
   label?: string;
   parameters: S;
+  /** Runs after the host has checked the arguments. */
+  prepareArguments?(params: Json): FromSchema<S>;
   execute(
     toolCallId: string,
     params: FromSchema<S>,
@@ -141,8 +142,10 @@ export interface UpstreamTool<S extends Schema = Schema> extends ToolDeclaration
   ): unknown;
 }
 
-/** Accepted for upstream's sake. A tool is offered under its own `name`. */
 export interface ToolOptions {
+  /** Offered only when `tools.allow` names it or its plugin. */
+  optional?: boolean;
+  /** Accepted for upstream's sake, as is `names`. A tool is offered under its own `name`. */
   name?: string;
   names?: readonly string[];
 }
@@ -169,8 +172,9 @@ export interface Service {
 }
 
 export interface ServiceContext {
-  /** Upstream's is the whole host's config, which plugins do not get here: it is empty. */
+  /** Upstream's is the whole host's config, of which a plugin sees only its own entry here. */
   config: Record<string, Json>;
+  workspaceDir: string;
   /** The plugin's `dataDir`. */
   stateDir: string;
   logger: Logger;

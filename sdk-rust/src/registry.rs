@@ -63,7 +63,7 @@ impl<S> Offer<S> {
             hooks: self.hooks.iter().map(|hook| hook.definition.clone()).collect(),
             routes: self.routes.iter().map(|route| route.definition.clone()).collect(),
             background: self.background.clone(),
-            commands: Vec::new(),
+            ..Registrations::default()
         }
     }
 }

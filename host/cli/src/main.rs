@@ -5,6 +5,7 @@ mod commands;
 mod daemon;
 mod json_argument;
 mod output;
+mod program;
 mod session;
 
 use std::process::ExitCode;
@@ -39,7 +40,10 @@ pub type Outcome = Result<(), Failure>;
 
 fn main() -> ExitCode {
     openclaw_runtimes::run_helper_if_asked();
-    let command = Cli::parse().command;
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(usage) => return program::run_or_exit(&usage),
+    };
     let failure = ExitCode::from(command.failure_code());
     match run(command) {
         Ok(()) => return ExitCode::SUCCESS,
@@ -57,11 +61,15 @@ fn run(command: Command) -> Outcome {
     if let Err(problem) = openclaw_packages::finish_interrupted(&paths) {
         output::warning(&problem);
     }
+    block_on(command.run(&paths))?
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Problem> {
     // One thread carries every call: a second would cost more in wake-ups than it saves.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-    let outcome = runtime.block_on(command.run(&paths));
+    let outcome = runtime.block_on(work);
     // A thread may still be waiting for input that will never come.
     runtime.shutdown_background();
-    outcome
+    Ok(outcome)
 }

@@ -95,7 +95,11 @@ impl Catalogue {
 
     /// The config key that keeps `caller` from `tool`, if any.
     pub fn objection(&self, tool: &OfferedTool, caller: &Caller) -> Option<String> {
-        self.policies.objection(caller, [&tool.name, &tool.qualified_name], &tool.plain_name)
+        let optional_in = tool.tool.definition.optional.then(|| offered_name(tool.plugin()));
+        let names = [&*tool.name, &tool.qualified_name, optional_in.as_ref().unwrap_or(&tool.name)];
+        let is_unasked = || optional_in.is_some() && !self.policies.asks_for(caller, names);
+        let objection = self.policies.objection(caller, names, &tool.plain_name);
+        objection.or_else(|| is_unasked().then(|| "tools.allow".to_owned()))
     }
 
     pub fn registry(&self) -> Arc<Activate> {

@@ -1,9 +1,8 @@
 //! Plugins' slash commands. On a clash of names, the first installed plugin's is the one that runs.
 
-use openclaw_manifest::{Limits, nearest};
+use openclaw_manifest::nearest;
 use openclaw_protocol::messages::{CallCommand, CommandDefinition, CommandReply, method};
 use openclaw_protocol::{ErrorKind, RpcError, parse_params, to_json};
-use openclaw_supervisor::Call;
 
 use crate::catalogue::{Catalogue, Member};
 use crate::hooks::Context;
@@ -42,17 +41,9 @@ impl Host {
         if !command.accepts_args && !args.trim().is_empty() {
             return Err(RpcError::new(ErrorKind::InvalidArguments, format!("`/{name}` takes no arguments")));
         }
-        let supervisor = member.plugin.supervisor().await?;
         let context = to_json(&Context::from(caller))?;
-        let call = Call {
-            method: method::CALL_COMMAND,
-            params: &CallCommand { name: command.name.clone(), args: args.trim().to_owned(), context },
-            label: &format!("/{}", command.name).into(),
-            timeout: supervisor.plan().limits.call_timeout.unwrap_or(Limits::DEFAULT_CALL_TIMEOUT),
-            nested: caller.is_nested(),
-            context: Some(caller.inner(None)),
-            on_progress: None,
-        };
-        Ok(parse_params::<Option<CommandReply>>(&supervisor.call(call).await?)?.unwrap_or_default())
+        let call = CallCommand { name: command.name.clone(), args: args.trim().to_owned(), context };
+        let reply = member.ask(method::CALL_COMMAND, &call, &format!("/{}", command.name), caller).await?;
+        Ok(parse_params::<Option<CommandReply>>(&reply)?.unwrap_or_default())
     }
 }

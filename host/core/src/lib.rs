@@ -9,6 +9,7 @@ mod commands;
 mod database;
 mod hooks;
 mod host;
+mod methods;
 mod metrics;
 mod offer;
 mod plugin;

@@ -158,6 +158,11 @@ impl Remembered {
         heard.any(|heard| heard.event.name == event)
     }
 
+    /// False only if the plugin's last good load shows that it has no such program.
+    pub fn may_have_program(paths: &Paths, id: &str, name: &str) -> bool {
+        Self::read(paths, id).is_none_or(|kept| kept.registrations.programs.iter().any(|it| it.name == name))
+    }
+
     pub(crate) fn recall(
         paths: &Paths,
         id: &str,

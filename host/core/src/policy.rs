@@ -19,6 +19,8 @@ pub(crate) struct Policies {
 #[derive(Default)]
 struct Policy {
     allow: Option<GlobSet>,
+    /// `allow` without a bare `*`.
+    named: GlobSet,
     deny: GlobSet,
 }
 
@@ -41,9 +43,15 @@ impl Policies {
         }
     }
 
+    /// Whether an `allow` list of the caller's singles out one of `names`, as an optional tool needs.
+    pub fn asks_for(&self, caller: &Caller, names: [&str; 3]) -> bool {
+        let mut policies = std::iter::once(&self.global).chain(self.agents.get(caller.agent()));
+        policies.any(|policy| names.iter().any(|name| policy.named.is_match(name)))
+    }
+
     /// The config key that keeps the caller from the tool, if any. `allow` is matched against the names
     /// that call it; `deny` also against `shadowed`, its plain name where another plugin holds that.
-    pub fn objection(&self, caller: &Caller, names: [&str; 2], shadowed: &str) -> Option<String> {
+    pub fn objection(&self, caller: &Caller, names: [&str; 3], shadowed: &str) -> Option<String> {
         if let Some(key) = self.global.objection(names, shadowed) {
             return Some(key.to_owned());
         }
@@ -54,10 +62,12 @@ impl Policies {
 
 impl Policy {
     fn compile(policy: &ToolPolicy) -> Result<Self, Problem> {
-        Ok(Self { allow: policy.allow.as_deref().map(globs).transpose()?, deny: globs(&policy.deny)? })
+        let named: Vec<_> = policy.allow.iter().flatten().filter(|it| it.trim() != "*").cloned().collect();
+        let allow = policy.allow.as_deref().map(globs).transpose()?;
+        Ok(Self { allow, named: globs(&named)?, deny: globs(&policy.deny)? })
     }
 
-    fn objection(&self, names: [&str; 2], shadowed: &str) -> Option<&'static str> {
+    fn objection(&self, names: [&str; 3], shadowed: &str) -> Option<&'static str> {
         let matches = |globs: &GlobSet| names.iter().any(|name| globs.is_match(name));
         if !self.deny.is_empty() && (matches(&self.deny) || self.deny.is_match(shadowed)) {
             return Some("tools.deny");

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use openclaw_manifest::{Limits, Plan, nearest};
 use openclaw_protocol::messages::{CallTool, method};
-use openclaw_protocol::{ErrorKind, MAX_FRAME_BYTES, ProgressSink, RawValue, RpcError, ToolResult};
+use openclaw_protocol::{ErrorKind, MAX_FRAME_BYTES, ProgressSink, RawValue, RpcError, ToolResult, to_json};
 use openclaw_supervisor::Call;
 
 use crate::catalogue::{Catalogue, offered_name};
+use crate::hooks::Context;
 use crate::offer::Tool;
 use crate::readiness::Need;
 use crate::schema::Mismatch;
@@ -54,7 +55,10 @@ impl Host {
         let offered = catalogue.tool(call.name).ok_or_else(|| self.no_such_tool(&catalogue, &call))?;
         if let Some(key) = catalogue.objection(offered, call.caller) {
             let message = format!("tool `{}` is denied by `{key}` in openclaw.yaml", offered.name());
-            return Err(RpcError::new(ErrorKind::Denied, message));
+            let error = RpcError::new(ErrorKind::Denied, message);
+            let is_unasked = offered.tool.definition.optional && key.ends_with("allow");
+            let hint = "it is optional, so the list must name it or its plugin; `*` alone does not";
+            return Err(if is_unasked { error.with_hint(hint) } else { error });
         }
         let arguments = if call.arguments.get() == "null" { empty_object() } else { call.arguments };
         check_arguments(offered, arguments)?;
@@ -136,10 +140,12 @@ pub(crate) async fn run(offered: &OfferedTool, call: ToolCall<'_>) -> Result<Too
     let (tool, supervisor) = (&offered.tool, offered.plugin.supervisor().await?);
     let plan = supervisor.plan();
     let own_timeout = tool.definition.timeout_ms.map(Duration::from_millis);
+    let is_known = caller.agent.is_some() || caller.session.is_some();
+    let context = is_known.then(|| to_json(&Context::from(caller))).transpose()?;
     let call = Call {
         method: method::CALL_TOOL,
         // Progress extends the deadline, so it is wanted even when the caller does not show it.
-        params: &CallTool { name: (*tool.name).into(), arguments, progress: true },
+        params: &CallTool { name: (*tool.name).into(), arguments, progress: true, context },
         label: &tool.name,
         timeout: plan.limits.call_timeout.or(own_timeout).unwrap_or(Limits::DEFAULT_CALL_TIMEOUT),
         nested: caller.is_nested(),

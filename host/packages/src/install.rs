@@ -235,6 +235,9 @@ impl Packages<'_> {
             self.frontend
                 .progress(&format!("Set aside the earlier data and settings in {}", attic.display()));
         }
+        for note in &proof.registrations.notes {
+            self.frontend.progress(&format!("  note: {}", note.replace(char::is_whitespace, " ")));
+        }
         let never_ran = tenancy.holder.as_ref().is_some_and(|holder| holder.plan.is_err());
         // A linked folder is no earlier version of itself. And while an update waits for its config, a
         // host is still running the version before it, whose files must stay.

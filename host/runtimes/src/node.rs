@@ -37,8 +37,12 @@ impl Runtimes {
         }
         program.arg("--expose-internals").arg(sdk.join("runner/main.cjs"));
         program.read.push(sdk);
+        if let Ok(lent) = self.lent_packages(plan).canonicalize() {
+            program.set("NODE_PATH", lent.join("node_modules")).read.push(lent);
+        }
         entry["main"] = json!(main.to_string_lossy());
-        if typescript::is_source(&main) {
+        let mut others = entry["others"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        if typescript::is_source(&main) || others.any(|other| typescript::is_source(other.as_ref())) {
             let compiled = self.compile_typescript(plan, log).await?;
             entry["compiled"] = serde_json::to_value(compiled.copies).context(plan.spec.root.display())?;
             program.read.push(compiled.folder);

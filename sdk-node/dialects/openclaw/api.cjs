@@ -1,22 +1,29 @@
-const { adaptCommand, adaptMethod } = require("./commands.cjs");
+const { adaptCommand } = require("./commands.cjs");
+const { current } = require("./current.cjs");
 const { addHook, internal, typed } = require("./hooks.cjs");
 const { adaptTool } = require("./tools.cjs");
+const { addUpstreamMembers } = require("./upstream.cjs");
 
 /** @import { Runtime } from "../../runner/lifecycle.cjs" */
-/** @import { Json, PluginApi } from "../../types/index.js" */
+/** @import { Json, PluginApi, ToolOptions, UpstreamApi } from "../../types/index.js" */
 /** @import { Background } from "./background.cjs" */
 
 /**
  * Members are own properties that need no `this`, since plugins spread and destructure `api`.
  * @param {Runtime} runtime
- * @param {{name?: string, config: Json, plugins: PluginApi["registry"], background: Background}} state
+ * @param {object} state
+ * @param {string} [state.name]
+ * @param {Json} state.config
+ * @param {import("./upstream.cjs").Setting} state.setting
+ * @param {PluginApi["registry"]} state.plugins
+ * @param {Background} state.background
+ * @param {(() => void)[]} state.deferred Gets what is to be done once `register` has returned.
  * @returns {PluginApi}
  */
-function createApi(
-  { plugin, registry, logger, store, metrics },
-  { name, config, plugins, background },
-) {
-  return {
+function createApi(runtime, { name, config, setting, plugins, background, deferred }) {
+  const { plugin, entry, registry, logger, store, metrics } = runtime;
+  /** @type {Omit<PluginApi, keyof UpstreamApi>} */
+  const api = {
     id: plugin.id,
     name: name ?? plugin.id,
     version: plugin.version,
@@ -29,10 +36,28 @@ function createApi(
     store,
     metrics,
 
-    /** @param {Json} tool */
-    registerTool(tool) {
-      const { declaration, run } = adaptTool(tool);
-      return registry.addTool(declaration, run);
+    /** @param {Json} tool @param {ToolOptions} [options] */
+    registerTool(tool, options) {
+      /** @param {ReturnType<typeof adaptTool>} adapted */
+      const offer = ({ declaration, run }) => {
+        const optional =
+          options?.optional || entry.upstream?.optionalTools.includes(declaration.name);
+        return registry.addTool({ ...declaration, optional: optional ? true : undefined }, run);
+      };
+      const factory = tool?.contextVersion ? tool.create : tool;
+      if (typeof factory !== "function") return offer(adaptTool(tool));
+      /** @type {(() => void)[] | undefined} */
+      let undos;
+      const add = () => {
+        undos ??= require("./factories.cjs").addFactory(runtime, setting, factory, offer);
+      };
+      // A factory may use what `register` has yet to define.
+      if (current.isLoading) deferred.push(add);
+      else add();
+      return () => {
+        undos ??= [];
+        for (const undo of undos) undo();
+      };
     },
 
     on: (event, handler, options) => addHook(registry, event, typed(handler), options),
@@ -65,15 +90,13 @@ function createApi(
     },
 
     registerCommand(command) {
-      const { declaration, run } = adaptCommand(command, {});
+      const { declaration, run } = adaptCommand(command, setting.config);
       return registry.addNamed("commands", declaration, run);
     },
 
-    registerGatewayMethod: (name, handler) =>
-      registry.addNamed("methods", { name }, adaptMethod(name, handler)),
-
     registerService: (service) => background.add(service),
   };
+  return addUpstreamMembers(api, runtime, setting);
 }
 
 module.exports = { createApi };

@@ -12,10 +12,10 @@ class Background {
   /** @type {ServiceContext} */
   #context;
 
-  /** @param {Runtime} runtime */
-  constructor({ plugin, registry, logger }) {
+  /** @param {Runtime} runtime @param {import("./upstream.cjs").Setting} setting */
+  constructor({ plugin, registry, logger }, setting) {
     this.#registry = registry;
-    this.#context = { config: {}, stateDir: plugin.dataDir, logger };
+    this.#context = { ...setting, stateDir: plugin.dataDir, logger };
   }
 
   /** @param {Service} service */

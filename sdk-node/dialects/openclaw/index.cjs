@@ -3,20 +3,20 @@
 const { Code, ProtocolError } = require("../../runner/errors.cjs");
 const { createApi } = require("./api.cjs");
 const { Background } = require("./background.cjs");
+const { current } = require("./current.cjs");
+const { prepare, settingOf } = require("./upstream.cjs");
 
-/** @import { Dialect } from "../../runner/lifecycle.cjs" */
+/** @import { Dialect, Runtime } from "../../runner/lifecycle.cjs" */
 /** @import { Json, PluginApi, PluginEntry } from "../../types/index.js" */
 
-const SDK = require.resolve("./sdk.cjs");
 const MAX_WRAPPERS = 4;
 
 /** @type {Dialect["modules"]} */
 const modules = {
-  "openclaw/plugin-sdk": SDK,
-  "openclaw/plugin-sdk/core": SDK,
-  "openclaw/plugin-sdk/plugin-entry": SDK,
+  "openclaw/plugin-sdk": require.resolve("./sdk.cjs"),
   "openclaw/hooks": require.resolve("../hook/sdk.cjs"),
 };
+const partial = { prefix: "openclaw/plugin-sdk", standIns: require.resolve("./stand-ins.cjs") };
 
 /**
  * Each compiler that a plugin passes through may wrap its entry in another `default`.
@@ -32,35 +32,51 @@ function findEntry(exported, depth = 0) {
   return typeof exported === "function" ? { register: exported } : undefined;
 }
 
+/** @param {Runtime} runtime @param {string} file */
+async function loadEntry(runtime, file) {
+  const entry = findEntry(await runtime.importFile(file));
+  if (entry) return entry;
+  throw new ProtocolError(Code.failed, `${file} does not export a plugin`, {
+    hint: "Add `export default definePluginEntry({ register(api) { … } })`.",
+  });
+}
+
 /** @type {Dialect["load"]} */
 async function load(runtime) {
-  const { main } = runtime.entry;
-  const entry = findEntry(await runtime.importFile(main));
-  if (!entry) {
-    throw new ProtocolError(Code.failed, `${main} does not export a plugin`, {
-      hint: "Add `export default definePluginEntry({ register(api) { … } })`.",
-    });
-  }
+  current.runtime = runtime;
+  const { main, others = [], upstream } = runtime.entry;
+  if (upstream) prepare(runtime, settingOf(runtime, {}));
+  /** @type {PluginEntry[]} */
+  const entries = [];
+  for (const file of [main, ...others]) entries.push(await loadEntry(runtime, file));
   /** @type {PluginApi} */
   let api;
+  /** @type {Background} */
+  let background;
   /** @type {PluginApi["registry"][number][]} Filled in place, for those who copy `api`. */
   const plugins = [];
-  const background = new Background(runtime);
   return {
-    configure(config) {
-      api = createApi(runtime, { name: entry.name, config, plugins, background });
-      return entry.register?.(api);
+    async configure(config) {
+      const setting = settingOf(runtime, config);
+      /** @type {(() => void)[]} */
+      const deferred = [];
+      background = new Background(runtime, setting);
+      const { name } = entries[0];
+      api = createApi(runtime, { name, config, setting, plugins, background, deferred });
+      for (const entry of entries) await entry.register?.(api);
+      for (const work of deferred) work();
+      current.isLoading = false;
     },
     async activate(registered) {
       plugins.push(...registered);
-      await entry.activate?.(api);
+      for (const entry of entries) await entry.activate?.(api);
       await background.start();
     },
     async deactivate() {
       await background.stop();
-      await entry.deactivate?.(api);
+      for (const entry of entries.toReversed()) await entry.deactivate?.(api);
     },
   };
 }
 
-module.exports = { load, modules };
+module.exports = { load, modules, partial };

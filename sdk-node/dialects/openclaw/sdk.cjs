@@ -1,6 +1,17 @@
-// What `openclaw/plugin-sdk` and its subpaths export.
+// What `openclaw/plugin-sdk` exports. Upstream has moved names between subpaths from release to
+// release, so here every subpath has them all.
 
-/** @type {typeof import("../../types/index.js").definePluginEntry} */
-const definePluginEntry = (entry) => entry;
+module.exports = {
+  ...require("./helpers/entries.cjs"),
+  ...require("./helpers/tools.cjs"),
+  ...require("./helpers/values.cjs"),
+  ...require("./helpers/system.cjs"),
+};
 
-module.exports = { definePluginEntry };
+// `openclaw/plugin-sdk/zod`. The host lends the package to a plugin that imports that path.
+Object.defineProperty(module.exports, "z", {
+  get() {
+    const { current } = require("./current.cjs");
+    return require("node:module").createRequire(current.runtime?.entry.main)("zod").z;
+  },
+});

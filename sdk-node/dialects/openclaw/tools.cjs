@@ -35,7 +35,7 @@ function runAsUpstream(tool) {
   const ignoresSignal = tool.execute.length === 2;
   return async (params, call) => {
     const id = String(call.id);
-    const args = params.arguments ?? {};
+    const args = tool.prepareArguments?.(params.arguments ?? {}) ?? params.arguments ?? {};
     const result = ignoresSignal
       ? tool.execute(id, args)
       : tool.execute(id, args, call.signal, updatesAsProgress(call));

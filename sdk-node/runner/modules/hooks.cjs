@@ -4,6 +4,7 @@
 const { readFileSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const { fileURLToPath, pathToFileURL } = require("node:url");
+const { Facades } = require("./facades.cjs");
 const { Sources } = require("./sources.cjs");
 
 /** @import { Json } from "../../types/index.js" */
@@ -11,10 +12,13 @@ const { Sources } = require("./sources.cjs");
 
 /** @type {Sources} */
 let sources;
+/** @type {Facades} */
+let facades;
 
 /** @param {import("./sources.cjs").Layout} layout */
 function initialize(layout) {
   sources = new Sources(layout);
+  facades = new Facades(sources);
 }
 
 /** @param {string | undefined} url */
@@ -28,6 +32,8 @@ const isRequire = ({ conditions = [] }) => [...conditions].includes("require");
 function resolve(specifier, context, next) {
   if (isRequire(context)) return next(specifier, context);
   const importer = fileOf(context.parentURL);
+  const facade = importer && facades.urlFor(specifier, importer);
+  if (facade) return { url: facade, shortCircuit: true };
   const file = sources.redirect(specifier, importer);
   if (file) return resolved(file);
   if (!importer || !sources.isOwn(importer)) return next(specifier, context);

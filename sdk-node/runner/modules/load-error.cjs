@@ -18,7 +18,7 @@ const HINTS = [
   ],
   [/Cannot find module|ENOENT/, "Check the path. If the plugin has a build step, run it."],
   [/EACCES|EPERM/, "The sandbox may have denied this. Check the plugin's permissions."],
-  [/does not provide an export/, "Check the name. A type is re-exported with `export type`."],
+  [/does not provide an export/, "Check the name."],
 ];
 const DEFAULT_HINT = "Fix the code at that place. The plugin's log has the stack trace.";
 

@@ -74,15 +74,23 @@ function hookImport(layout) {
     // Given no source, Node runs CommonJS through the real `require`, which is hooked.
     return { format, responseURL, source: format === "commonjs" ? null : source };
   };
+  // What a `require` of an ES module loads that module's own imports with. Node's resolver and
+  // loader import each other, and only this order completes both.
+  internal("internal/modules/esm/resolve");
+  const loading = internal("internal/modules/esm/load");
+  const { defaultLoadSync } = loading;
+  /** @type {(url: string, context: object) => unknown} */
+  loading.defaultLoadSync = (url, context) => hooks.load(url, context, defaultLoadSync);
 }
+
+/** @type {(name: string) => Json} */
+const internal = (name) => (Module.isBuiltin(name) ? require(name) : undefined);
 
 /**
  * The loader of the releases before `registerHooks`. They get no new features, so it stays put.
  * @returns {Json}
  */
 function internalLoader() {
-  /** @type {(name: string) => Json} */
-  const internal = (name) => (Module.isBuiltin(name) ? require(name) : undefined);
   return (
     internal("internal/modules/esm/loader")?.getOrInitializeCascadedLoader?.() ??
     internal("internal/process/esm_loader")?.esmLoader

@@ -9,6 +9,11 @@ const { compileFunction } = require("node:vm");
  * @property {string} root The plugin's folder.
  * @property {Record<string, string>} compiled TypeScript files, and their compiled copies.
  * @property {Record<string, string>} supplied Module names that the host supplies, and their files.
+ * @property {PartlySupplied} [partial]
+ *
+ * @typedef {object} PartlySupplied Modules that plugins expect more of than the host has.
+ * @property {string} prefix A supplied name, whose file also serves every path under it.
+ * @property {string} standIns A file that exports `{exports, standIn(name, specifier)}`.
  */
 
 const COMMONJS_SCOPE = ["exports", "require", "module", "__filename", "__dirname"];
@@ -34,6 +39,20 @@ class Sources {
     return file.startsWith(this.#root) && !file.includes("/node_modules/", this.#root.length - 1);
   }
 
+  get partial() {
+    return this.#layout.partial;
+  }
+
+  /** @param {string} specifier */
+  isPartial(specifier) {
+    return this.partial !== undefined && `${specifier}/`.startsWith(`${this.partial.prefix}/`);
+  }
+
+  /** @param {string} file */
+  isCompiled(file) {
+    return file in this.#layout.compiled;
+  }
+
   /**
    * The file that a specifier means, where that is not what Node would say.
    * @param {string} specifier
@@ -43,6 +62,7 @@ class Sources {
     const { compiled, supplied } = this.#layout;
     if (this.#suppliedPackages.has(packageOf(specifier))) {
       if (Object.hasOwn(supplied, specifier)) return supplied[specifier];
+      if (this.partial && this.isPartial(specifier)) return supplied[this.partial.prefix];
       const known = Object.keys(supplied).join(", ");
       const message = `Cannot find module '${specifier}': the host supplies only ${known}`;
       throw Object.assign(new Error(message), { code: "MODULE_NOT_FOUND" });

@@ -8,6 +8,7 @@ use jsonrpsee::proc_macros::rpc;
 use jsonrpsee::types::ErrorObjectOwned;
 use openclaw_core::{Caller, Fields, HookSummary, PluginDetails, PluginSummary, Step, ToolCall, Trace};
 use openclaw_manifest::Problem;
+use openclaw_protocol::messages::{CallMethod, ProgramOutput, RunProgram};
 use openclaw_protocol::{ErrorKind, Json, RawValue, RpcError, to_json};
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +60,16 @@ pub trait Control {
         arguments: Option<Json>,
         agent: Option<String>,
     ) -> RpcResult<Json>;
+
+    #[method(name = "methods.call", param_kind = map)]
+    async fn call_method(
+        &self,
+        name: String,
+        #[argument(rename = "params")] input: Option<Json>,
+    ) -> RpcResult<Json>;
+
+    #[method(name = "programs.run", param_kind = map)]
+    async fn run_program(&self, name: String, args: Vec<String>) -> RpcResult<ProgramOutput>;
 
     #[method(name = "hooks.list", param_kind = map)]
     async fn list_hooks(&self) -> RpcResult<Vec<HookSummary>>;
@@ -158,6 +169,14 @@ impl ControlServer for Api {
         let arguments = arguments.as_deref().unwrap_or(RawValue::NULL);
         let call = ToolCall { name: &name, arguments, caller: &caller(agent), on_progress: None };
         self.0.host.call_tool(call).await.and_then(|result| to_json(&result)).map_err(failed)
+    }
+
+    async fn call_method(&self, name: String, params: Option<Json>) -> RpcResult<Json> {
+        self.0.host.call_method(&CallMethod { name, params }).await.map_err(failed)
+    }
+
+    async fn run_program(&self, name: String, args: Vec<String>) -> RpcResult<ProgramOutput> {
+        self.0.host.run_program(&RunProgram { name, args }).await.map_err(failed)
     }
 
     async fn list_hooks(&self) -> RpcResult<Vec<HookSummary>> {

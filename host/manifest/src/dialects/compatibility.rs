@@ -9,7 +9,7 @@ pub(super) fn check(compatibility: &Node<'_>) -> Result<(), Problem> {
     compatibility.spelt_right(&["openclaw_version"])?;
     let node = compatibility.get("openclaw_version");
     let Some(range) = node.text()? else { return Ok(()) };
-    match pep440(&range).or_else(|| npm(&range)) {
+    match pep440(&range).or_else(|| npm(&range, API_VERSION)) {
         Some(true) => Ok(()),
         Some(false) => Err(node
             .problem(format!(
@@ -27,8 +27,8 @@ fn pep440(range: &str) -> Option<bool> {
     Some(range.parse::<pep440_rs::VersionSpecifiers>().ok()?.contains(&API_VERSION.parse().ok()?))
 }
 
-fn npm(range: &str) -> Option<bool> {
-    let version = API_VERSION.parse().ok()?;
+pub(super) fn npm(range: &str, version: &str) -> Option<bool> {
+    let version = version.parse().ok()?;
     range.split("||").try_fold(false, |matched, alternative| {
         Some(matched | in_cargo_form(alternative).parse::<semver::VersionReq>().ok()?.matches(&version))
     })

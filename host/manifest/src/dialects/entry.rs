@@ -53,15 +53,22 @@ pub(crate) fn package_json(root: &Path) -> Result<Document, Problem> {
 
 /// A Node plugin: the manifest's `entry`, or else what `package` chooses.
 pub(super) fn node(root: &Path, entry: &Node<'_>, package: &Document) -> Result<Code, Problem> {
-    let main = match entry.text()? {
-        Some(relative) => flattened(root, &relative).map_or_else(|| existing(root, entry, &relative), Ok)?,
-        None => chosen_by(root, &package.root())?.ok_or_else(|| {
-            entry
-                .problem("is missing, and there is no index.js or index.ts")
-                .with_hint("set it to the plugin's main file")
-        })?,
+    let mut files = match entry.text()? {
+        Some(relative) => {
+            vec![flattened(root, &relative).map_or_else(|| existing(root, entry, &relative), Ok)?]
+        }
+        None => chosen_by(root, &package.root())?,
     };
-    Ok(Code::Node { entry: json!({"dialect": "openclaw", "main": main.to_string_lossy()}), main })
+    if files.is_empty() {
+        let problem = entry.problem("is missing, and there is no index.js or index.ts");
+        return Err(problem.with_hint("set it to the plugin's main file"));
+    }
+    let main = files.remove(0);
+    let mut entry = json!({"dialect": "openclaw", "main": main.to_string_lossy()});
+    if !files.is_empty() {
+        entry["others"] = files.iter().map(|file| json!(file.to_string_lossy())).collect();
+    }
+    Ok(Code::Node { entry, main })
 }
 
 /// BSD's `cp -r dist/ plugin/` copies what is in `dist`, where GNU's copies the folder.
@@ -72,28 +79,24 @@ fn flattened(root: &Path, relative: &str) -> Option<PathBuf> {
 }
 
 /// Upstream's order of choice, and then `main`.
-fn chosen_by(root: &Path, package: &Node<'_>) -> Result<Option<PathBuf>, Problem> {
+fn chosen_by(root: &Path, package: &Node<'_>) -> Result<Vec<PathBuf>, Problem> {
     let first_found = |files: &[String]| files.iter().find_map(|file| inside(root, file).ok()?);
+    let runnable = |item: &Node<'_>| {
+        let file = item.required_text()?;
+        let in_folder = INDEX_FILES.map(|index| format!("{file}/{index}"));
+        let found = first_found(&built_twins(&file)).or_else(|| first_found(&in_folder));
+        found.map_or_else(|| existing(root, item, &file), Ok)
+    };
     for key in ["runtimeExtensions", "extensions"] {
-        let list = package.get("openclaw").get(key);
-        match list.items()?.as_slice() {
-            [] => {}
-            [only] => {
-                let file = only.required_text()?;
-                return first_found(&built_twins(&file))
-                    .map_or_else(|| existing(root, only, &file), Ok)
-                    .map(Some);
-            }
-            _ => {
-                let hint = "choose one with `entry` in the plugin's manifest";
-                return Err(list.problem("names several entry files, and a plugin has one").with_hint(hint));
-            }
+        let items = package.get("openclaw").get(key).items()?;
+        if !items.is_empty() {
+            return items.iter().map(runnable).collect();
         }
     }
     let main = package.get("main");
     match first_found(&INDEX_FILES.map(str::to_owned)) {
-        None => main.text()?.map(|file| existing(root, &main, &file)).transpose(),
-        index => Ok(index),
+        None => main.text()?.iter().map(|file| existing(root, &main, file)).collect(),
+        Some(index) => Ok(vec![index]),
     }
 }
 

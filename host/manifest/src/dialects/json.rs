@@ -5,9 +5,9 @@ use std::path::Path;
 use openclaw_protocol::messages::ToolDefinition;
 use serde_json::Value;
 
-use super::{COMMON_KEYS, common, config_schema, entry};
+use super::{COMMON_KEYS, common, config_schema, entry, upstream};
 use crate::document::Document;
-use crate::{Activation, PluginSpec, Problem};
+use crate::{Activation, Code, PluginSpec, Problem};
 
 pub(super) fn read(root: &Path, file: &Path) -> Result<PluginSpec, Problem> {
     let document = Document::read(file)?;
@@ -15,6 +15,12 @@ pub(super) fn read(root: &Path, file: &Path) -> Result<PluginSpec, Problem> {
     manifest.spelt_right(&[&COMMON_KEYS[..], &["entry", "configSchema", "uiHints", "contracts"]].concat())?;
     let package = entry::package_json(root)?;
     let mut spec = common(root, &document, &package, || entry::node(root, &manifest.get("entry"), &package))?;
+    if let (Code::Node { entry, .. }, Some(facts)) =
+        (&mut spec.code, upstream::facts(&manifest, &package.root())?)
+    {
+        entry["upstream"] = facts;
+        entry["lendable"] = upstream::lendable();
+    }
 
     spec.config_schema = config_schema(&manifest.get("configSchema"))?;
     for (key, hints) in manifest.get("uiHints").entries()? {

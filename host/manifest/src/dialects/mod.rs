@@ -4,6 +4,7 @@ mod compatibility;
 pub(crate) mod entry;
 pub(crate) mod hook;
 mod json;
+mod upstream;
 mod yaml;
 
 use std::path::{Path, PathBuf};

@@ -1,6 +1,7 @@
 //! Fetches and builds what a plugin depends on, with the language's own tools, in the sandbox.
 
 pub mod index;
+mod lent;
 mod node;
 mod npm;
 mod pip;

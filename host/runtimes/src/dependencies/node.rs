@@ -50,6 +50,7 @@ impl Runtimes {
             self.fetch_packages(plan, &Project { root: draft.path().into(), ..project.clone() }, log).await?;
             fs::rename(draft.path().join("node_modules"), &modules).context(modules.display())?;
         }
+        self.lend_packages(plan, log).await?;
         let sdk = self.blocking(plan, |this, _| sdk::NODE.unpack(&this.paths.cache)).await?;
         let fetched = project.lacks_packages;
         if fetched && is_copy && !project.unbuilt.is_empty() {
@@ -63,7 +64,13 @@ impl Runtimes {
             let mut npm = self.npm(plan, Logins::Withheld).await?;
             npm.arg("rebuild").arg("--prefix").arg(&project.root).arg("--");
             npm.args.extend(scripted.iter().map(Into::into));
-            self.run_in(plan, "npm rebuild", npm, &project.root, log).await?;
+            // These scripts are a stranger's code too, so an operator's `network: false` holds for them.
+            let is_denied = plan.spec.permissions.network && !plan.permissions.network;
+            npm.network = !is_denied;
+            match self.run_in(plan, "npm rebuild", npm, &project.root, log).await {
+                Err(_) if is_denied => log.note("an install script failed with the network denied; going on"),
+                outcome => drop(outcome?),
+            }
         }
         for package in &project.unbuilt {
             let mut npm = self.npm(plan, Logins::Withheld).await?;

@@ -71,7 +71,10 @@ fn compile(unit: &Unit) -> Result<String, String> {
         |name: &str| scoping.root_unresolved_references().keys().any(|used| used.as_str() == name);
     let uses_commonjs = is_global("module") || is_global("exports");
 
-    let transformer = Transformer::new(&allocator, source, &TransformOptions::default());
+    // Node runs no decorators itself, and oxc lowers only TypeScript's older kind.
+    let mut options = TransformOptions::default();
+    options.decorator.legacy = true;
+    let transformer = Transformer::new(&allocator, source, &options);
     check(&transformer.build_with_scoping(scoping, &mut program).diagnostics)?;
     if uses_commonjs {
         // An `import type` leaves `export {}` behind, which would make the file an ES module.

@@ -18,7 +18,7 @@ pub use compiler::run_compiler_if_asked;
 use crate::{Job, Program, Runtimes, files};
 
 /// Part of each copy's name. Raise it when the same source should give another copy.
-const FORMAT: &str = concat!("1 ", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("2 ", env!("CARGO_PKG_VERSION"));
 /// The keeper starts it, so this is the host's binary even after an upgrade has replaced the file.
 const OWN_PROGRAM: &str = "/proc/self/exe";
 const MAX_FILE_BYTES: u64 = 8 << 20;

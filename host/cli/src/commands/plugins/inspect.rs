@@ -36,12 +36,26 @@ fn describe(plugin: &PluginDetails) {
     if let Some(config) = &plugin.config {
         output::field("Config", format_args!("{config:#}"));
     }
+    let offered = &plugin.registrations;
+    let lists: [(&str, Vec<&str>); 4] = [
+        ("Services", offered.background.iter().map(String::as_str).collect()),
+        ("Routes", offered.routes.iter().map(|route| &*route.path).collect()),
+        ("Methods", offered.methods.iter().map(|method| &*method.name).collect()),
+        ("Programs", offered.programs.iter().map(|program| &*program.name).collect()),
+    ];
+    for (label, names) in lists.iter().filter(|(_, names)| !names.is_empty()) {
+        output::field(label, one_line(&names.join(", ")));
+    }
+    for note in &offered.notes {
+        output::field("Note", one_line(note));
+    }
     for warning in &plugin.warnings {
         output::field("Warning", warning);
     }
     for tool in &plugin.registrations.tools {
+        let optional = if tool.optional { " (optional)" } else { "" };
         let description = tool.description.as_deref().unwrap_or_default();
-        output::line(format_args!("\n{}", one_line(&format!("{}: {description}", tool.name))));
+        output::line(format_args!("\n{}", one_line(&format!("{}{optional}: {description}", tool.name))));
         let required = tool.input_schema["required"].as_array();
         for (name, schema) in tool.input_schema["properties"].as_object().into_iter().flatten() {
             let is_required = required.is_some_and(|names| names.iter().any(|required| required == name));
