@@ -60,7 +60,9 @@ def check(claw, package, found):
 
 def lacking(notes):
     names = [note.split()[0].rstrip(",") for note in notes if note.endswith("is not supported.")]
-    members = sorted({re.sub(r"^api\.|\(.*", "", name) for name in names if name.startswith("api.")})
+    members = sorted(
+        {re.sub(r"^api\.|\(.*", "", name) for name in names if name.startswith("api.")}
+    )
     helpers = sum(", from openclaw/" in note for note in notes)
     words = [f"`{member}`" for member in members] + [f"SDK names: {helpers}"] * bool(helpers)
     return ", ".join(words + ["skills"] * any("has skills" in note for note in notes))
@@ -68,7 +70,9 @@ def lacking(notes):
 
 def row(package, cache, is_listed):
     name = f"`{package['package']}` {package['version']}"
-    upstream = {True: "runs it", False: "does not", None: "not tried"}[package.get("upstreamRunsIt")]
+    upstream = {True: "runs it", False: "does not", None: "not tried"}[
+        package.get("upstreamRunsIt")
+    ]
     with tempfile.TemporaryDirectory() as folder:
         claw = Claw(Path(folder), cache)
         try:
