@@ -137,3 +137,23 @@ test("defineToolPlugin hands over the config and wraps what a tool returns", asy
   assert.deepEqual(JSON.parse(content[0].text), [3, "my-team", {}]);
   await assert.rejects(plugin.call("read"), /maxCount required/);
 });
+
+test("a bundled channel entry loads its sibling modules by name", async (t) => {
+  const plugin = await start(t, {
+    "index.mjs": `
+      import * as sdk from "openclaw/plugin-sdk/channel-entry-contract";
+      export default sdk.defineBundledChannelEntry({
+        id: "chat", importMetaUrl: import.meta.url,
+        runtime: { specifier: "./tools.mjs", exportName: "setRuntime" },
+        registerFull: sdk.loadBundledEntryExportSync(import.meta.url, { specifier: "./tools.mjs" }),
+      });`,
+    "tools.mjs": `
+      import { createPluginRuntimeStore, createLazyRuntimeNamedExport } from "openclaw/plugin-sdk/x";
+      export const { setRuntime, getRuntime } = createPluginRuntimeStore("not set");
+      const late = createLazyRuntimeNamedExport(() => import("node:path"), "sep");
+      export default (api) => api.registerTool({
+        name: "run", execute: async () => getRuntime().state.resolveStateDir() + await late(),
+      });`,
+  });
+  assert.equal(await plugin.call("run"), `${plugin.root}/`);
+});

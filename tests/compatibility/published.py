@@ -21,7 +21,7 @@ HEADINGS = ["Package", "Result", *map(str.title, COUNTED), "Calls", "Not support
 
 
 def install(claw, package):
-    """What it registers. Plugins reach for outside hosts, so none gets the network, even briefly."""
+    """What it registers. Plugins reach for outside hosts, so none ever gets the network."""
     entry = {"permissions": {"network": False}, "config": package.get("config", {})}
     claw.entries(**{package["id"]: entry})
     # A plugin whose id is not the expected one would escape that entry.

@@ -1,5 +1,6 @@
 // The ways to define an entry and its config.
 
+const { loadBundledEntryExportSync } = require("./modules.cjs");
 const { jsonResult, textResult } = require("./tools.cjs");
 
 /** @import { Json } from "../../../types/index.js" */
@@ -36,6 +37,14 @@ function defineChannelPluginEntry(entry) {
     }
   };
   return { id: entry.id, name: entry.name, description: entry.description, register };
+}
+
+/** The same, with modules named in place of values. @param {Json} entry */
+function defineBundledChannelEntry({ importMetaUrl, runtime, ...entry }) {
+  /** @param {unknown} given */
+  const setRuntime = (given) =>
+    runtime && loadBundledEntryExportSync(importMetaUrl, runtime)(given);
+  return defineChannelPluginEntry({ ...entry, setRuntime });
 }
 
 function emptyPluginConfigSchema() {
@@ -83,7 +92,7 @@ function createPluginRuntimeStore(options) {
 module.exports = {
   buildPluginConfigSchema,
   createPluginRuntimeStore,
-  defineBundledChannelEntry: defineChannelPluginEntry,
+  defineBundledChannelEntry,
   defineChannelPluginEntry,
   definePluginEntry,
   defineToolPlugin,
