@@ -60,7 +60,7 @@ class Registry {
 
   /** A sentence for `plugin install` and `plugin inspect` to show. @param {string} text */
   addNote(text) {
-    if (!this.#tables.notes.has(text)) this.#add(this.#tables.notes, text, text);
+    return this.#tables.notes.has(text) ? undefined : this.#add(this.#tables.notes, text, text);
   }
 
   /** @param {string} name */

@@ -71,7 +71,7 @@ test("what is not supported lets the plugin load, is named, and fails by name in
     "barrel.mjs": `export * from "openclaw/plugin-sdk/relay";`,
   });
   const notes = plugin.registrations.notes.join("\n");
-  for (const named of ['registerChannel("chat")', 'registerProvider("model")', "buildChat, from"]) {
+  for (const named of ['registerChannel("chat")', 'registerProvider("model")', "buildChat, Base"]) {
     assert.ok(notes.includes(named), notes);
   }
   for (const what of ["send", "relayed", "deep"]) {

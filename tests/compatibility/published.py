@@ -59,11 +59,11 @@ def check(claw, package, found):
 
 
 def lacking(notes):
-    names = [note.split()[0].rstrip(",") for note in notes if note.endswith("is not supported.")]
+    names = [note.split()[0] for note in notes if note.endswith("is not supported.")]
     members = sorted(
         {re.sub(r"^api\.|\(.*", "", name) for name in names if name.startswith("api.")}
     )
-    helpers = sum(", from openclaw/" in note for note in notes)
+    helpers = sum(note.count(",") + 1 for note in notes if note.startswith("These SDK names"))
     words = [f"`{member}`" for member in members] + [f"SDK names: {helpers}"] * bool(helpers)
     return ", ".join(words + ["skills"] * any("has skills" in note for note in notes))
 

@@ -58,7 +58,7 @@ class Facades {
       for (const { name, local } of from === specifier ? bindingsIn(clause) : []) {
         const lender = this.#lenderOf(name, specifier, importer, new Set());
         if (lender) {
-          const standIn = testsFor(code, local) ? "" : `?? partial.standIn("${name}", "${lender}")`;
+          const standIn = testsFor(code, local) ? "" : `?? partial.standIn("${name}")`;
           added.set(name, `partial.exports.${name} ${standIn}`);
         } else if (
           lender === null &&

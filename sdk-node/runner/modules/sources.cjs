@@ -13,7 +13,7 @@ const { compileFunction } = require("node:vm");
  *
  * @typedef {object} PartlySupplied Modules that plugins expect more of than the host has.
  * @property {string} prefix A supplied name, whose file also serves every path under it.
- * @property {string} standIns A file that exports `{exports, standIn(name, specifier)}`.
+ * @property {string} standIns A file that exports `{exports, standIn(name)}`.
  */
 
 const COMMONJS_SCOPE = ["exports", "require", "module", "__filename", "__dirname"];
