@@ -28,7 +28,7 @@ mod watch;
 pub use caller::{Caller, DEFAULT_AGENT, Trace};
 pub use catalogue::OfferedTool;
 pub use database::Database;
-pub use hooks::{Fields, HookSummary, Outcome, Step};
+pub use hooks::{Fields, HookSummary, Outcome, Step, unknown_event};
 pub use host::{Host, OpenError};
 pub use metrics::Series;
 pub use offer::Remembered;

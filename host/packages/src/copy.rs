@@ -19,6 +19,7 @@ const CLUTTER: &[&str] = &[
     ".jj",
     ".DS_Store",
     ".cache",
+    ".openclaw-sdk",
     "__pycache__",
     ".mypy_cache",
     ".pytest_cache",

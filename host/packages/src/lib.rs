@@ -11,11 +11,13 @@ mod dev;
 mod handover;
 mod install;
 mod lockfile;
+mod pack;
 mod proof;
 mod settings;
 mod source;
 mod store;
 mod uninstall;
+mod validate;
 mod variables;
 
 use std::path::Path;
@@ -28,10 +30,12 @@ pub use dev::{DevSession, Edits};
 pub use handover::finish_interrupted;
 pub use install::{InstallOptions, Report};
 pub use lockfile::{LockFile, Locked};
+pub use pack::{LeftOut, Packed, Reason, pack};
 pub use proof::Proposal;
 pub use settings::{Edit, Grants};
 pub use source::{Fetched, open_archive};
 pub use uninstall::Removal;
+pub use validate::{Validation, validate};
 
 /// The user, and the host if one is running.
 #[async_trait]

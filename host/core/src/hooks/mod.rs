@@ -136,7 +136,8 @@ fn read_object(what: &str, json: &RawValue) -> Result<Fields, RpcError> {
     })
 }
 
-pub(crate) fn unknown_event(name: &str) -> RpcError {
+/// The error for a name that no event has, with the one that was probably meant.
+pub fn unknown_event(name: &str) -> RpcError {
     let name = &name[..name.floor_char_boundary(128)];
     let hint = match nearest(name, events::subscriptions().map(|known| known.spelling)) {
         Some(near) => format!("did you mean `{near}`?"),

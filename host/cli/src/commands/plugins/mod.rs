@@ -7,12 +7,14 @@ mod install;
 mod list;
 mod lock;
 mod logs;
+mod pack;
 mod renew;
 mod rollback;
 mod sync;
 mod terminal;
 mod uninstall;
 mod update;
+mod validate;
 
 pub use list::describe_trouble;
 use openclaw_manifest::Paths;
@@ -43,6 +45,10 @@ pub enum Command {
     Grant(grant::Args),
     /// Run a folder on the host, reloading it on every save
     Dev(dev::Args),
+    /// Check a plugin's folder or archive without running it
+    Validate(validate::Args),
+    /// Make a reproducible archive of a plugin, without its secrets
+    Pack(pack::Args),
     /// List the plugins with their tools and hooks
     List(list::Args),
     /// Show one plugin's config, permissions and registrations
@@ -70,6 +76,8 @@ impl Command {
             Self::Config(args) => args.run(paths).await,
             Self::Grant(args) => args.run(paths).await,
             Self::Dev(args) => args.run(paths).await,
+            Self::Validate(args) => args.run(),
+            Self::Pack(args) => args.run(),
             Self::List(args) => args.run(paths).await,
             Self::Inspect(args) => args.run(paths).await,
             Self::Logs(args) => args.run(paths).await,
