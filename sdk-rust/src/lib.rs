@@ -33,6 +33,7 @@ mod registry;
 mod route;
 mod session;
 mod store;
+pub mod testing;
 mod tool;
 
 use std::pin::Pin;

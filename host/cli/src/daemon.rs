@@ -14,6 +14,7 @@ use openclaw_gateway::control::{Server, Tenure};
 use openclaw_manifest::{Context, Paths, Problem};
 use openclaw_runtimes::Runtimes;
 use openclaw_sandbox::Sandbox;
+use openclaw_supervisor::Launcher;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
@@ -33,6 +34,14 @@ pub struct Daemon {
 impl Daemon {
     /// The caller holds the start lock, and has found no host listening.
     pub async fn start(paths: &Paths, tenure: Tenure) -> Result<Self, Problem> {
+        Self::start_with(paths, tenure, Arc::new(runtimes(paths))).await
+    }
+
+    pub async fn start_with(
+        paths: &Paths,
+        tenure: Tenure,
+        launcher: Arc<dyn Launcher>,
+    ) -> Result<Self, Problem> {
         let level = std::env::var("OPENCLAW_LOG").ok().and_then(|level| level.parse().ok());
         let logging = tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(false).with_target(false);
         logging.with_max_level(level.unwrap_or(LevelFilter::WARN)).init();
@@ -45,7 +54,7 @@ impl Daemon {
             let (mut signals, leaving) = (signal(kind).context("cannot handle signals")?, leaving.clone());
             tokio::spawn(async move { signals.recv().await.inspect(|()| leaving.cancel()) });
         }
-        let host = open_when_free(paths).await?;
+        let host = open_when_free(paths, launcher).await?;
         let control = Server::bind(host.clone(), tenure, leaving)?;
         Ok(Self { host, control })
     }
@@ -61,8 +70,8 @@ pub fn runtimes(paths: &Paths) -> Runtimes {
     Runtimes::new(paths.clone(), Sandbox::with_current_exe())
 }
 
-async fn open_when_free(paths: &Paths) -> Result<Host, Problem> {
-    let (launcher, since) = (Arc::new(runtimes(paths)), Instant::now());
+async fn open_when_free(paths: &Paths, launcher: Arc<dyn Launcher>) -> Result<Host, Problem> {
+    let since = Instant::now();
     loop {
         match Host::open(paths.clone(), launcher.clone()).await {
             Ok(host) => return Ok(host),

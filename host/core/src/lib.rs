@@ -35,4 +35,5 @@ pub use offer::Remembered;
 pub use report::{PluginDetails, PluginSummary};
 pub use requests::{Asker, Extension, probe};
 pub use routes::Route;
+pub use store::Store;
 pub use tools::ToolCall;

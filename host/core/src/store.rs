@@ -17,7 +17,7 @@ const MAX_VALUE_BYTES: usize = 8 << 20;
 /// 256 MiB, in SQLite's pages of 4 KiB.
 const MAX_PAGES: u32 = 65_536;
 
-pub(crate) struct Store(Database);
+pub struct Store(Database);
 
 impl Store {
     pub fn at(file: PathBuf) -> Self {

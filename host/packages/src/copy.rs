@@ -12,6 +12,9 @@ use walkdir::{DirEntry, WalkDir};
 const MOST_FILES: usize = 200_000;
 const MOST_BYTES: u64 = 4 << 30;
 
+/// Where `plugin init` puts the SDK in a project.
+pub const SDK_COPY: &str = ".openclaw-sdk";
+
 const CLUTTER: &[&str] = &[
     ".git",
     ".hg",
@@ -19,7 +22,7 @@ const CLUTTER: &[&str] = &[
     ".jj",
     ".DS_Store",
     ".cache",
-    ".openclaw-sdk",
+    SDK_COPY,
     "__pycache__",
     ".mypy_cache",
     ".pytest_cache",

@@ -9,6 +9,7 @@ mod belongings;
 mod copy;
 mod dev;
 mod handover;
+mod init;
 mod install;
 mod lockfile;
 mod pack;
@@ -26,8 +27,10 @@ use async_trait::async_trait;
 use openclaw_manifest::{Context, Discovered, Paths, PluginSpec, Problem, discover, find_named, hook_name};
 use openclaw_runtimes::Runtimes;
 
+pub use copy::own_files;
 pub use dev::{DevSession, Edits};
 pub use handover::finish_interrupted;
+pub use init::{Types, add_types, copy_sdk, init};
 pub use install::{InstallOptions, Report};
 pub use lockfile::{LockFile, Locked};
 pub use pack::{LeftOut, Packed, Reason, pack};

@@ -10,6 +10,7 @@ mod environment;
 mod files;
 mod http;
 mod installed;
+mod language;
 mod launch;
 mod node;
 mod pipes;

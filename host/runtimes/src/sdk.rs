@@ -30,11 +30,15 @@ impl Sdk {
         Ok(folder)
     }
 
+    pub fn write_into(&self, folder: &Path) -> io::Result<()> {
+        self.files
+            .iter()
+            .try_for_each(|(name, content)| files::write_with_parents(&folder.join(name), content))
+    }
+
     fn write(&self, parent: &Path, folder: &Path) -> io::Result<()> {
         let draft = tempfile::tempdir_in(parent)?;
-        for (name, content) in self.files {
-            files::write_with_parents(&draft.path().join(name), content)?;
-        }
+        self.write_into(draft.path())?;
         fs::rename(draft.path(), folder)
     }
 }

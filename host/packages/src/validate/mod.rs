@@ -8,7 +8,7 @@ use openclaw_manifest::{Code, Context, PluginSpec, Problem, find_plugins};
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use crate::archive;
+use crate::open_archive;
 use crate::pack::secrets::is_secret;
 
 #[derive(Default, Serialize)]
@@ -60,8 +60,7 @@ impl Validation {
         let missing = file.metadata().context(format_args!("cannot open {}", file.display()));
         missing.map_err(|problem| problem.with_hint("name a plugin's folder, or an archive of one"))?;
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let unpacked = scratch.path().canonicalize().context(scratch.path().display())?;
-        archive::unpack(file, &unpacked)?;
+        let unpacked = open_archive(file, scratch.path())?;
         let checked = match find_plugins(&unpacked).as_slice() {
             [] => Err(manifest_left_out(file, &unpacked)),
             [root] => self.check_folder(root),
@@ -77,14 +76,11 @@ impl Validation {
 }
 
 fn manifest_left_out(file: &Path, unpacked: &Path) -> Problem {
-    let has = |name: &str| {
-        WalkDir::new(unpacked).max_depth(2).into_iter().flatten().any(|it| it.file_name() == name)
-    };
-    let hint = if has("PKG-INFO") {
-        "`python -m build` left it out; run `echo 'include openclaw_plugin.yaml' >> MANIFEST.in` and build again"
-    } else if file.extension().is_some_and(|it| it == "whl") {
+    let hint = if file.extension().is_some_and(|it| it == "whl") {
         "a wheel leaves out what lies beside pyproject.toml; use the .tar.gz from the same build"
-    } else if has("package.json") {
+    } else if unpacked.join("PKG-INFO").exists() {
+        "`python -m build` left it out; run `echo 'include openclaw_plugin.yaml' >> MANIFEST.in` and build again"
+    } else if unpacked.join("package.json").exists() {
         "add the manifest to `files` in package.json, or make the archive with `openclaw plugin pack`"
     } else {
         "make the archive with `openclaw plugin pack`"

@@ -58,7 +58,7 @@ pub fn is_source(path: &Path) -> bool {
 }
 
 impl Runtimes {
-    pub(crate) async fn compile_typescript(&self, plan: &Plan, log: &PluginLog) -> Result<Compiled, Problem> {
+    pub async fn compile_typescript(&self, plan: &Plan, log: &PluginLog) -> Result<Compiled, Problem> {
         let (mut compiled, stale) = self.blocking(plan, Self::survey).await?;
         if stale.is_empty() {
             return Ok(compiled);

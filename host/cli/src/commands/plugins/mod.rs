@@ -2,6 +2,7 @@ mod config;
 mod dev;
 mod enable;
 mod grant;
+mod init;
 mod inspect;
 mod install;
 mod list;
@@ -12,6 +13,8 @@ mod renew;
 mod rollback;
 mod sync;
 mod terminal;
+mod test;
+mod test_host;
 mod uninstall;
 mod update;
 mod validate;
@@ -43,8 +46,14 @@ pub enum Command {
     Config(config::Args),
     /// Show, give or take away a plugin's permissions
     Grant(grant::Args),
+    /// Start a plugin with a passing test, or give a project the SDK's types
+    Init(init::Args),
     /// Run a folder on the host, reloading it on every save
     Dev(dev::Args),
+    /// Run a plugin's tests
+    Test(test::Args),
+    #[command(hide = true)]
+    TestHost,
     /// Check a plugin's folder or archive without running it
     Validate(validate::Args),
     /// Make a reproducible archive of a plugin, without its secrets
@@ -76,6 +85,9 @@ impl Command {
             Self::Config(args) => args.run(paths).await,
             Self::Grant(args) => args.run(paths).await,
             Self::Dev(args) => args.run(paths).await,
+            Self::Init(args) => args.run(),
+            Self::Test(args) => args.run(paths).await,
+            Self::TestHost => test_host::run(paths).await,
             Self::Validate(args) => args.run(),
             Self::Pack(args) => args.run(),
             Self::List(args) => args.run(paths).await,

@@ -1,3 +1,4 @@
+use jsonrpsee::core::ClientError;
 use openclaw_gateway::control::{ControlClient, to_error};
 use openclaw_manifest::{Paths, Problem};
 use openclaw_protocol::{Json, ToolResult};
@@ -21,8 +22,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
         let called = session::client(paths).await?.call_tool(self.name, self.args, self.agent).await;
-        let result = called.map_err(to_error).and_then(ToolResult::from_returned);
-        let result = result.unwrap_or_else(|error| ToolResult::error(&error));
+        let result = result_of(called);
         if self.format.json {
             output::json(&result);
         } else if !result.is_error {
@@ -30,6 +30,12 @@ impl Args {
         }
         if result.is_error { Err(Failure::Problem(Problem::new(result.to_text()))) } else { Ok(()) }
     }
+}
+
+/// A refusal becomes a failed result, as it does for an agent.
+pub fn result_of(called: Result<Json, ClientError>) -> ToolResult {
+    let result = called.map_err(to_error).and_then(ToolResult::from_returned);
+    result.unwrap_or_else(|error| ToolResult::error(&error))
 }
 
 fn print(result: &ToolResult) {

@@ -1,6 +1,7 @@
 mod call;
 mod list;
 
+pub use call::result_of;
 use openclaw_manifest::Paths;
 
 use crate::Outcome;
