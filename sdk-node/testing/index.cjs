@@ -7,7 +7,7 @@ const { createInterface } = require("node:readline");
 /** @import { Socket } from "node:net" */
 /** @import { Json } from "../types/index.js" */
 
-/** @type {import("../types/testing.js").loadPlugin} */
+/** @type {typeof import("../types/testing.js").loadPlugin} */
 async function loadPlugin({ folder, ...settings } = {}) {
   const binary = process.env.OPENCLAW_BINARY ?? "openclaw";
   const host = spawn(binary, ["plugin", "test-host"], { stdio: ["pipe", "pipe", "inherit"] });

@@ -13,7 +13,9 @@ from typing import Any
 class _Loader(unittest.TestLoader):
     """Refuses the tests that unittest would pass over in silence."""
 
-    def loadTestsFromModule(self, module: types.ModuleType, **options: Any) -> unittest.TestSuite:
+    def loadTestsFromModule(
+        self, module: types.ModuleType, *args: Any, **options: Any
+    ) -> unittest.TestSuite:
         for name, member in vars(module).items():
             is_function = name.startswith("test") and inspect.isfunction(member)
             is_class = name.startswith("Test") and inspect.isclass(member)
@@ -23,7 +25,7 @@ class _Loader(unittest.TestLoader):
                     f"error: {module.__name__}.{name} needs pytest, which {sys.executable} lacks\n"
                     "hint: install pytest, or write the test as a unittest.TestCase"
                 )
-        return super().loadTestsFromModule(module, **options)
+        return super().loadTestsFromModule(module, *args, **options)
 
 
 def _run_unittest() -> None:
