@@ -151,7 +151,10 @@ fn tracked(root: &Path) -> HashSet<PathBuf> {
 
 fn entry_files(spec: &PluginSpec) -> Vec<PathBuf> {
     let names = match &spec.code {
-        Code::Node { main, .. } => vec![main.clone()],
+        Code::Node { main, entry } => {
+            let others = entry["others"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+            others.map(PathBuf::from).chain([main.clone()]).collect()
+        }
         Code::Python { entry } => entry["main"].as_str().map(PathBuf::from).into_iter().collect(),
         Code::Command(words) => words.iter().map(PathBuf::from).collect(),
         _ => Vec::new(),
