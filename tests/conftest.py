@@ -1,5 +1,6 @@
 import pytest
 from harness import Claw
+from model_server import ModelServer
 from package_index import Index
 
 
@@ -22,3 +23,10 @@ def index(claw):
     claw.env.update(index.settings())
     yield index
     index.close()
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+        server.shutdown()

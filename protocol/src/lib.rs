@@ -2,6 +2,7 @@
 //!
 //! Payloads travel as [`Json`], unparsed, so that a relay costs a copy and no more.
 
+pub mod agent;
 mod envelope;
 mod error;
 pub mod events;

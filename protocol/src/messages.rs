@@ -214,6 +214,12 @@ pub struct CommandReply {
     pub continue_agent: bool,
 }
 
+impl From<String> for CommandReply {
+    fn from(text: String) -> Self {
+        Self { text, continue_agent: false }
+    }
+}
+
 /// A method, which clients of the control API call, or a program, which is run as `openclaw NAME`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Named {

@@ -1,10 +1,11 @@
+const { createAgentAccess } = require("./agent.cjs");
 const { Code, ProtocolError, toWire } = require("./errors.cjs");
 const { Link } = require("./link.cjs");
 const { installLoader } = require("./modules/loader.cjs");
 const { Registry } = require("./registry.cjs");
 const { createLogger, createMetrics, createStore } = require("./services.cjs");
 
-/** @import { Json, Logger, Metrics, RegisteredPlugin, Store } from "../types/index.js" */
+/** @import { AgentAccess, Json, Logger, Metrics, RegisteredPlugin, Store } from "../types/index.js" */
 
 /**
  * @typedef {object} Runtime What a dialect is given.
@@ -15,6 +16,7 @@ const { createLogger, createMetrics, createStore } = require("./services.cjs");
  * @property {Logger} logger
  * @property {Store} store
  * @property {Metrics} metrics
+ * @property {AgentAccess} agent
  *
  * @typedef {object} Stages What a dialect gives back.
  * @property {(config: Json) => unknown} configure
@@ -85,6 +87,7 @@ class Lifecycle {
       logger: createLogger(this.link),
       store: createStore(this.link),
       metrics: createMetrics(this.link),
+      agent: createAgentAccess(this.link),
     });
     return { protocolVersion: PROTOCOL_VERSION };
   }

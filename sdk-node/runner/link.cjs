@@ -10,7 +10,7 @@ const { Parents } = require("./parents.cjs");
 class Link {
   /** @type {Map<number, Call>} */
   #serving = new Map();
-  /** @type {Map<number, {resolve(result: Json): void, reject(error: Error): void}>} */
+  /** @type {Map<number, {resolve(result: Json): void, reject(error: unknown): void, onProgress?(report: Json): void}>} */
   #waiting = new Map();
   #parents = new Parents();
   #lastId = 0;
@@ -40,14 +40,31 @@ class Link {
     flushFrames();
   };
 
-  /** @param {string} method @param {object} fields @returns {Promise<Json>} */
-  request(method, fields) {
-    return new Promise((resolve, reject) => {
+  /**
+   * @param {string} method
+   * @param {object} fields
+   * @param {{signal?: AbortSignal, onProgress?(report: Json): void}} [options]
+   * @returns {Promise<Json>}
+   */
+  request(method, fields, { signal, onProgress } = {}) {
+    let abort = () => {};
+    const answer = new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
       const id = ++this.#lastId;
       const params = { ...fields, parent: this.#parents.current(this.#serving.size) };
       writeFrame(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
-      this.#waiting.set(id, { resolve, reject });
+      this.#waiting.set(id, { resolve, reject, onProgress });
+      abort = () => this.#withdraw(id, signal?.reason);
     });
+    if (!signal) return answer;
+    signal.addEventListener("abort", abort);
+    return answer.finally(() => signal.removeEventListener("abort", abort));
+  }
+
+  /** @param {number} id @param {unknown} reason */
+  #withdraw(id, reason) {
+    this.#waiting.get(id)?.reject(reason);
+    if (this.#waiting.delete(id)) this.notify("$/cancel", { id });
   }
 
   /** @param {string} frame */
@@ -66,6 +83,12 @@ class Link {
       else waiter?.resolve(result);
     } else if (id !== undefined) {
       this.#serve(id, method, params ?? {});
+    } else if (method === "$/progress") {
+      try {
+        this.#waiting.get(params?.id)?.onProgress?.(params);
+      } catch (cause) {
+        this.#withdraw(params.id, cause);
+      }
     } else if (method === "$/cancel") {
       const call = this.#serving.get(params?.id);
       if (call && this.#end(call)) call.cancel();

@@ -125,8 +125,8 @@ export interface Events {
   before_reset: On;
   before_compaction: On;
   after_compaction: On;
-  before_command: On;
-  after_command: On;
+  before_command: On<{ command: string; args: string }>;
+  after_command: On<{ command: string; args: string; success: boolean; error?: string | null }>;
   command_new: On;
   command_reset: On;
   command_stop: On;

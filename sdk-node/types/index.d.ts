@@ -1,10 +1,12 @@
 /// <reference types="node" />
 
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { AgentAccess } from "./agent.js";
 import type { EventName, HookHandler, InternalEvent, InternalName } from "./events.js";
 import type { FromSchema, Json, Schema } from "./schema.js";
 import type { Command, ToolFactory, UpstreamApi } from "./upstream.js";
 
+export type * from "./agent.js";
 export type * from "./events.js";
 export * from "./upstream.js";
 export type { FromSchema, Json, Schema };
@@ -30,7 +32,7 @@ export interface PluginEntry<Config = Record<string, Json>> {
 /** Takes a registration back. Safe to call twice. */
 export type Undo = () => void;
 
-export interface PluginApi<Config = Record<string, Json>> extends UpstreamApi {
+export interface PluginApi<Config = Record<string, Json>> extends AgentAccess, UpstreamApi {
   readonly id: string;
   readonly name: string;
   readonly version: string;

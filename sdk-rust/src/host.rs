@@ -103,9 +103,19 @@ impl Host {
         method: &str,
         params: impl Serialize,
     ) -> Result<R> {
+        self.request_with_progress(method, params, None).await
+    }
+
+    pub(crate) async fn request_with_progress<R: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: impl Serialize,
+        on_progress: Option<openclaw_protocol::ProgressSink>,
+    ) -> Result<R> {
         let params = WithParent { parent: Parent { parent: self.open_call().map(|call| call.id) }, params };
-        let answer =
-            self.link.peer.request(method, &params).await.map_err(openclaw_protocol::RpcError::from)?;
+        self.link.peer.outbox().room().await;
+        let sent = self.link.peer.send(method, &params, (), on_progress);
+        let answer = async { sent?.await }.await.map_err(openclaw_protocol::RpcError::from)?;
         Ok(parse_params(&answer)?)
     }
 }

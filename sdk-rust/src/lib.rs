@@ -18,6 +18,7 @@
 //! ```
 
 mod background;
+mod command;
 mod context;
 mod error;
 pub mod events;
@@ -26,6 +27,7 @@ mod handler;
 mod hook;
 mod host;
 mod json;
+mod model;
 mod panics;
 mod plugin;
 mod process;
@@ -38,12 +40,14 @@ mod tool;
 
 use std::pin::Pin;
 
+pub use command::Command;
 pub use context::Context;
 pub use error::{Error, Result};
 pub use hook::Hook;
 pub use host::Host;
 pub use openclaw_protocol::ErrorKind;
-pub use openclaw_protocol::messages::{Level, PluginInfo, RegistryEntry};
+pub use openclaw_protocol::agent::{Generate, Generated, Incoming, Said, Speaker, Usage};
+pub use openclaw_protocol::messages::{CommandReply, Level, PluginInfo, RegistryEntry};
 pub use plugin::{Plugin, Step};
 pub use route::{Request, Response, Route};
 pub use serde_json::{Value, json};

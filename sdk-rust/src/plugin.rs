@@ -77,6 +77,19 @@ impl<S: Send + Sync + 'static> Plugin<S> {
         self
     }
 
+    /// # Panics
+    /// If the plugin has a command of that name already.
+    #[track_caller]
+    pub fn command(mut self, command: crate::Command<S>) -> Self {
+        let name = &command.definition.name;
+        assert!(
+            self.offer.commands.iter().all(|it| it.definition.name != *name),
+            "two commands are named `{name}`"
+        );
+        self.offer.commands.push(command);
+        self
+    }
+
     /// Runs as a task from activation, and is dropped at deactivation. A failure is logged.
     pub fn service<F: Step>(
         mut self,

@@ -13,6 +13,7 @@ pub struct Offer<S> {
     tools: Vec<Tool<S>>,
     hooks: Vec<Hook<S>>,
     routes: Vec<Route<S>>,
+    pub commands: Vec<crate::Command<S>>,
     pub background: Vec<String>,
     /// What the host last heard.
     announced: Registrations,
@@ -26,6 +27,7 @@ impl<S> Offer<S> {
             tools: Vec::new(),
             hooks: Vec::new(),
             routes: Vec::new(),
+            commands: Vec::new(),
             background: Vec::new(),
             announced: Registrations::default(),
             is_active: false,
@@ -63,6 +65,7 @@ impl<S> Offer<S> {
             hooks: self.hooks.iter().map(|hook| hook.definition.clone()).collect(),
             routes: self.routes.iter().map(|route| route.definition.clone()).collect(),
             background: self.background.clone(),
+            commands: self.commands.iter().map(|command| command.definition.clone()).collect(),
             ..Registrations::default()
         }
     }
@@ -106,6 +109,12 @@ impl<S> Registry<S> {
         let offer = self.0.lock();
         let hook = offer.hooks.iter().find(|hook| hook.definition.id == id);
         hook.map(|hook| hook.handler.clone()).ok_or_else(|| not_found("hook handler", id))
+    }
+
+    pub fn command(&self, name: &str) -> Result<Handler<S>> {
+        let offer = self.0.lock();
+        let command = offer.commands.iter().find(|command| command.definition.name == name);
+        command.map(|command| command.handler.clone()).ok_or_else(|| not_found("command", name))
     }
 
     pub fn route(&self, id: &str) -> Result<Handler<S>> {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use openclaw_protocol::messages::{
-    Activate, CallHook, CallTool, HOOK_STATE, Initialize, Initialized, method,
+    Activate, CallCommand, CallHook, CallTool, HOOK_STATE, Initialize, Initialized, method,
 };
 use openclaw_protocol::{
     ErrorKind, Json, PROTOCOL_VERSIONS, Peer, RawValue, Reply, Request, RpcError, parse_params,
@@ -56,6 +56,7 @@ impl<S: Send + Sync + 'static> Session<S> {
         match method {
             method::CALL_TOOL => self.call_tool(id, parse_params(params)?),
             method::CALL_HOOK => self.call_hook(id, parse_params(params)?),
+            method::CALL_COMMAND => self.call_command(id, params),
             method::HTTP_REQUEST => self.call_route(id, params),
             method::INITIALIZE => self.initialize(parse_params(params)?),
             method::CONFIGURE => self.configure(parse_params(params)?),
@@ -137,6 +138,11 @@ impl<S: Send + Sync + 'static> Session<S> {
         let run_state = RunState { json: params.state.map(ToOwned::to_owned), has_changed: false }.into();
         let call = Call { id, hook_context: Some(params.context.to_owned()), run_state, ..Call::default() };
         serve(&context.registry.hook(&params.handler)?, params.payload, call, context)
+    }
+
+    fn call_command(&self, id: u64, params: &RawValue) -> Result<Work<Json>> {
+        let (context, CallCommand { name, .. }) = (self.context()?, parse_params(params)?);
+        serve(&context.registry.command(&name)?, params, Call { id, ..Call::default() }, context)
     }
 
     fn call_route(&self, id: u64, params: &RawValue) -> Result<Work<Json>> {

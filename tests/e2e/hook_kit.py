@@ -47,5 +47,9 @@ def emit(claw, event, /, **payload):
     return claw.json("hooks", "emit", event, "--payload", json.dumps(payload))
 
 
+def unbundled(hooks):
+    return [hook for hook in hooks if hook["source"] != "bundled"]
+
+
 def listed(claw):
-    return {hook["name"]: hook for hook in claw.json("hooks", "list")}
+    return {hook["name"]: hook for hook in unbundled(claw.json("hooks", "list"))}

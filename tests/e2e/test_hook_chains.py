@@ -2,7 +2,7 @@ import json
 
 import pytest
 from harness import text_of, until, write_files
-from hook_kit import add_echo, add_hook, add_node, add_python, emit, hook_files, listed
+from hook_kit import add_echo, add_hook, add_node, add_python, emit, hook_files, listed, unbundled
 
 PROMPT = "before_prompt_build"
 
@@ -17,7 +17,7 @@ def test_handlers_run_by_priority_then_source_then_plugin_then_registration(claw
     add_hook(claw, "workspace/hooks/z", PROMPT, {"appendContext": "workspace"})
     order = emit(claw, PROMPT)["appendContext"].split()
     assert order == ["first", "workspace", "managed", "a", "b1", "b2", "last"]
-    assert [hook["name"] for hook in claw.json("hooks", "list")] == list("bzyabbb")
+    assert [hook["name"] for hook in unbundled(claw.json("hooks", "list"))] == list("bzyabbb")
 
 
 def test_one_chain_runs_across_three_languages_and_spellings(claw):

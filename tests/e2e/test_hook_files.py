@@ -1,6 +1,6 @@
 import pytest
 from harness import until, write_files
-from hook_kit import add_hook, add_node, emit, hook_files, listed
+from hook_kit import add_hook, add_node, emit, hook_files, listed, unbundled
 
 PROMPT = "before_prompt_build"
 HANDLERS = {
@@ -20,7 +20,7 @@ HANDLERS = {
 def test_a_file_hook_runs_in_each_language(claw, file):
     add_hook(claw, "hooks/shout", [PROMPT, "session.end"], handler={file: HANDLERS[file]})
     assert emit(claw, PROMPT, prompt="hi") == {"appendContext": "hi!"}
-    counts = {hook["event"]: hook["triggerCount"] for hook in claw.json("hook", "list")}
+    counts = {hook["event"]: hook["triggerCount"] for hook in unbundled(claw.json("hook", "list"))}
     assert counts == {PROMPT: 1, "session.end": 0}
 
 
@@ -121,7 +121,9 @@ def test_a_resident_host_runs_a_hook_that_is_written_a_file_at_a_time(claw):
     control = claw.control()
 
     def states():
-        return {hook["name"]: hook["error"] is None for hook in control.ask("hooks.list")}
+        return {
+            hook["name"]: hook["error"] is None for hook in unbundled(control.ask("hooks.list"))
+        }
 
     folder = add_hook(claw, "workspace/hooks/late", PROMPT, handler={"notes.txt": "soon"})
     until(lambda: states() == {"late": False})

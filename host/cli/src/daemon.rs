@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{ForkResult, fork, setsid};
+use openclaw_agent::{Agents, WithBundledHooks};
 use openclaw_core::{Host, OpenError};
 use openclaw_gateway::control::{Server, Tenure};
 use openclaw_manifest::{Context, Paths, Problem};
@@ -29,6 +30,7 @@ const LOG_BYTES: u64 = 1 << 20;
 pub struct Daemon {
     pub host: Host,
     pub control: Server,
+    agents: Agents,
 }
 
 impl Daemon {
@@ -54,14 +56,17 @@ impl Daemon {
             let (mut signals, leaving) = (signal(kind).context("cannot handle signals")?, leaving.clone());
             tokio::spawn(async move { signals.recv().await.inspect(|()| leaving.cancel()) });
         }
-        let host = open_when_free(paths, launcher).await?;
-        let control = Server::bind(host.clone(), tenure, leaving)?;
-        Ok(Self { host, control })
+        let launcher = Arc::new(WithBundledHooks::around(launcher));
+        let host = open_when_free(paths, launcher.clone()).await?;
+        let agents = Agents::new(host.clone(), &launcher);
+        let control = Server::bind(host.clone(), agents.clone(), tenure, leaving)?;
+        Ok(Self { host, control, agents })
     }
 
     /// Serves until a signal comes or the tenure ends, waits for `front`, and then stops the plugins.
     pub async fn run_beside(self, front: impl Future<Output = ()>) {
         tokio::join!(self.control.run(), front);
+        self.agents.shutdown().await;
         self.host.shutdown().await;
     }
 }

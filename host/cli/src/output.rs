@@ -34,6 +34,13 @@ pub fn verbatim(text: &str) {
     if io::stdout().is_terminal() { line(text) } else { write_line(text) }
 }
 
+/// Part of a text that is shown as it comes.
+pub fn piece(text: &str) {
+    let mut stdout = io::stdout();
+    let text = if stdout.is_terminal() { &printable(text) } else { text };
+    check(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
+}
+
 /// A line for the person watching.
 pub fn note(text: impl Display) {
     // With stderr gone there is nobody left to tell.
@@ -69,7 +76,11 @@ pub fn field(label: &str, text: impl Display) {
 }
 
 fn write_line(text: &str) {
-    match writeln!(io::stdout(), "{text}") {
+    check(writeln!(io::stdout(), "{text}"));
+}
+
+fn check(written: io::Result<()>) {
+    match written {
         Ok(()) => {}
         // The reader has seen enough, as `head` does.
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),

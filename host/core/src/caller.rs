@@ -6,11 +6,8 @@ use openclaw_protocol::{ErrorKind, RpcError};
 use openclaw_supervisor::CallContext;
 use parking_lot::Mutex;
 
-use crate::Step;
 use crate::hooks::Handler;
-
-/// Its policy applies to callers that name no agent.
-pub const DEFAULT_AGENT: &str = "default";
+use crate::{Approver, DEFAULT_AGENT, Step};
 
 const DEEPEST: u8 = 8;
 
@@ -23,6 +20,8 @@ pub struct Caller {
     pub run: Option<Arc<str>>,
     /// Collects what each hook handler did.
     pub trace: Option<Trace>,
+    /// Whom to ask when a guard wants approval. With nobody, the call is blocked.
+    pub approver: Option<Arc<dyn Approver>>,
     /// The plugin and id of each hook handler to leave out, since it has had the event already.
     pub spared: Vec<(String, String)>,
     /// The hook handlers that are waiting for this, which it must not enter again.

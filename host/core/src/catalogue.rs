@@ -109,9 +109,8 @@ impl Catalogue {
             tools: member.offer.tool_names(),
             hooks: member.offer.hook_names(),
         };
-        self.registry
-            .get_or_init(|| Arc::new(Activate { plugins: self.members.iter().map(entry).collect() }))
-            .clone()
+        let members = self.members.iter().filter(|member| member.source != HookSource::Bundled);
+        self.registry.get_or_init(|| Arc::new(Activate { plugins: members.map(entry).collect() })).clone()
     }
 }
 
@@ -154,6 +153,10 @@ pub(crate) fn offered_name(name: &str) -> String {
 impl OfferedTool {
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn description(&self) -> &str {
+        self.tool.definition.description.as_deref().unwrap_or_default()
     }
 
     pub fn input_schema(&self) -> &Value {

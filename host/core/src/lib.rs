@@ -3,6 +3,7 @@
 //! [`Host`] is the whole API. Every front door, and every plugin, calls a tool through
 //! [`Host::call_tool`].
 
+mod approval;
 mod caller;
 mod catalogue;
 mod commands;
@@ -25,13 +26,15 @@ mod tool_hooks;
 mod tools;
 mod watch;
 
-pub use caller::{Caller, DEFAULT_AGENT, Trace};
+pub use approval::{Approver, Question};
+pub use caller::{Caller, Trace};
 pub use catalogue::OfferedTool;
 pub use database::Database;
 pub use hooks::{Fields, HookSummary, Outcome, Step, unknown_event};
 pub use host::{Host, OpenError};
 pub use metrics::Series;
 pub use offer::Remembered;
+pub use openclaw_manifest::DEFAULT_AGENT;
 pub use report::{PluginDetails, PluginSummary};
 pub use requests::{Asker, Extension, probe};
 pub use routes::Route;

@@ -199,6 +199,10 @@ impl Plugin {
         let print = attempt.as_ref().map(|(_, print)| print.as_str());
         let declared = found.spec.as_ref().map(|spec| &spec.declared);
         (state.offer, state.certainty) = Remembered::recall(&host.paths, &self.id, print, declared);
+        if found.origin == openclaw_manifest::Origin::BundledHook {
+            // It registers what it declares, so nothing need start to find that out.
+            state.certainty = Certainty::Known;
+        }
         state.attempt = attempt;
     }
 

@@ -26,7 +26,7 @@ impl Host {
         known.extend(before.iter().map(|plugin| (plugin.id.clone(), plugin.clone())));
         let mut changed = false;
         let mut plugins = Vec::new();
-        for found in discovery.plugins {
+        for found in discovery.plugins.into_iter().chain(discovery.bundled) {
             let plugin = known.remove(&found.id).unwrap_or_else(|| Plugin::new(&self.0, &found.id));
             changed |= plugin.rediscover(Some(found));
             plugins.push(plugin);

@@ -27,7 +27,7 @@ struct Policy {
 impl Policies {
     pub fn compile(settings: &Settings) -> Result<Self, Problem> {
         let agents =
-            settings.agents.iter().map(|(agent, policy)| Ok((agent.clone(), Policy::compile(policy)?)));
+            settings.agents.iter().map(|(name, agent)| Ok((name.clone(), Policy::compile(&agent.tools)?)));
         let agents = agents.collect::<Result<_, Problem>>()?;
         Ok(Self { settings: Arc::new(settings.clone()), global: Policy::compile(&settings.tools)?, agents })
     }

@@ -63,7 +63,12 @@ impl Host {
 
     /// Every plugin and file hook as it stands. Starts nothing and waits for nothing.
     pub fn plugins_now(&self) -> Vec<PluginSummary> {
-        self.0.plugins().iter().filter_map(|plugin| plugin.summary()).collect()
+        let plugins = self.0.plugins();
+        plugins
+            .iter()
+            .filter_map(|plugin| plugin.summary())
+            .filter(|it| it.origin != Origin::BundledHook)
+            .collect()
     }
 
     pub async fn inspect(&self, id: &str) -> Result<PluginDetails, Problem> {

@@ -69,7 +69,7 @@ impl Host {
         let mut approved = Ok(None);
         if catalogue.hears(BEFORE_TOOL_CALL) {
             let outcome = self.0.fire(catalogue.clone(), payload.occasion(BEFORE_TOOL_CALL, caller)?).await;
-            approved = approved_arguments(offered, outcome);
+            approved = approved_arguments(offered, &call, outcome).await;
         }
         let since = Instant::now();
         let arguments = approved.as_ref().ok().and_then(Option::as_deref).unwrap_or(call.arguments);
@@ -96,20 +96,25 @@ impl Host {
 }
 
 /// The rewritten arguments, if there are any.
-fn approved_arguments(offered: &OfferedTool, mut outcome: Outcome) -> Result<Option<Json>, RpcError> {
+async fn approved_arguments(
+    offered: &OfferedTool,
+    call: &ToolCall<'_>,
+    mut outcome: Outcome,
+) -> Result<Option<Json>, RpcError> {
     let blocked =
         |why: &str| RpcError::new(ErrorKind::Blocked, format!("`{}` was blocked: {why}", offered.name()));
     if let Some(reason) = &outcome.reason {
         return Err(blocked(reason));
-    }
-    if outcome.result.get("requireApproval").is_some_and(|wanted| wanted.get() != "false") {
-        return Err(blocked("a guard wants a person's approval, and there is nobody to ask"));
     }
     let rewritten = outcome.result.swap_remove("params");
     if let Some(arguments) = &rewritten {
         check_arguments(offered, arguments).map_err(|error| {
             error.with_hint("a `before_tool_call` hook rewrote them; see `openclaw hooks list`")
         })?;
+    }
+    if let Some(wanted) = outcome.result.get("requireApproval").filter(|wanted| wanted.get() != "false") {
+        let arguments = rewritten.as_deref().unwrap_or(call.arguments);
+        crate::approval::ask(call.caller, offered.name(), arguments, wanted).await.map_err(blocked)?;
     }
     Ok(rewritten)
 }

@@ -48,16 +48,14 @@ impl Config {
             .iter()
             .map(load_path)
             .collect::<Result<_, Problem>>()?;
-        let mut settings = Settings {
+        let agents = crate::Agent::read_all(&root.get("agents"))?;
+        let settings = Settings {
             tools: tool_policy(&root.get("tools"))?,
-            agents: BTreeMap::new(),
+            providers: crate::Provider::read_all(&root.get("models"), environment)?,
             http: HttpSettings::read(&root.get("http"))?,
-            webhooks: Webhook::read_all(&root.get("webhooks"), environment)?,
+            webhooks: Webhook::read_all(&root.get("webhooks"), environment, &agents)?,
+            agents,
         };
-        for (name, agent) in root.get("agents").entries()? {
-            agent.only(&["model", "tools"])?;
-            settings.agents.insert(name.to_owned(), tool_policy(&agent.get("tools"))?);
-        }
         let sandboxed = root.get("sandbox").flag()?.unwrap_or(true);
         Ok(Self { document, settings, load_paths, sandboxed })
     }
@@ -80,6 +78,10 @@ impl Config {
     /// A value that is no flag is left for [`Config::entry`] to report.
     pub fn is_enabled(&self, id: &str) -> Option<bool> {
         self.entry_node(id).get("enabled").flag().ok().flatten()
+    }
+
+    pub fn has_entry(&self, id: &str) -> bool {
+        self.entry_node(id).is_set()
     }
 
     pub fn fails_open(&self, id: &str) -> bool {
@@ -123,7 +125,7 @@ impl Config {
     }
 }
 
-fn tool_policy(node: &Node<'_>) -> Result<ToolPolicy, Problem> {
+pub(crate) fn tool_policy(node: &Node<'_>) -> Result<ToolPolicy, Problem> {
     node.only(&["allow", "deny"])?;
     let globs = |key| node.get(key).items()?.iter().map(glob).collect::<Result<Vec<_>, _>>();
     let allow = node.get("allow").is_set().then(|| globs("allow")).transpose()?;

@@ -19,6 +19,8 @@ pub struct Discovery {
     pub settings: Settings,
     /// First installed first, which settles clashes of tool names; then the file hooks. Ids are unique.
     pub plugins: Vec<Discovered>,
+    /// The host's own hooks, which have no folder and no process.
+    pub bundled: Vec<Discovered>,
     /// What is amiss without stopping anything, such as config for a plugin that is not there.
     pub warnings: Vec<Problem>,
 }
@@ -27,8 +29,8 @@ pub struct Discovery {
 #[derive(Clone, Default, PartialEq)]
 pub struct Settings {
     pub tools: ToolPolicy,
-    /// Each agent's own policy, on top of `tools`.
-    pub agents: BTreeMap<String, ToolPolicy>,
+    pub agents: BTreeMap<String, crate::Agent>,
+    pub providers: BTreeMap<String, Result<crate::Provider, Problem>>,
     pub http: crate::HttpSettings,
     pub webhooks: BTreeMap<String, crate::Webhook>,
 }
@@ -68,6 +70,7 @@ pub enum Origin {
     ManagedHook,
     /// A hook folder in a plugin's package.
     PluginHook,
+    BundledHook,
 }
 
 /// Where a hook comes from. Among equal priorities, the earlier runs first.
@@ -85,6 +88,7 @@ impl Origin {
         match self {
             Self::WorkspaceHook => HookSource::Workspace,
             Self::ManagedHook => HookSource::Managed,
+            Self::BundledHook => HookSource::Bundled,
             _ => HookSource::Plugin,
         }
     }
@@ -116,9 +120,10 @@ pub fn discover_with(paths: &Paths, environment: &Environment) -> Result<Discove
     plugins.sort_by_cached_key(|plugin| (seen.place(&plugin.id), plugin.origin == Origin::LoadPath));
     plugins.extend(file_hooks::discover(paths, &planner, &seen, &plugins, &mut warnings));
     warnings.extend(seen.record(paths, &plugins).err());
+    let bundled = crate::bundled::discover(paths, &planner, &plugins);
 
     for (section, noun) in [("plugins", "plugin"), ("hooks", "hook")] {
-        let named = plugins.iter().filter_map(|plugin| match hook_name(&plugin.id) {
+        let named = plugins.iter().chain(&bundled).filter_map(|plugin| match hook_name(&plugin.id) {
             Some(name) => (noun == "hook").then_some((name, plugin)),
             None => (noun == "plugin").then_some((plugin.id.as_str(), plugin)),
         });
@@ -138,8 +143,9 @@ pub fn discover_with(paths: &Paths, environment: &Environment) -> Result<Discove
     }
     let webhooks = planner.config.settings.webhooks.values();
     warnings.extend(webhooks.filter_map(|webhook| webhook.secret.clone().err()));
+    warnings.extend(planner.config.settings.providers.values().filter_map(|it| it.clone().err()));
     warnings.dedup();
-    Ok(Discovery { settings: planner.config.settings.clone(), plugins, warnings })
+    Ok(Discovery { settings: planner.config.settings.clone(), plugins, bundled, warnings })
 }
 
 pub(crate) fn shadowed(loser: &Discovered, winner: &Discovered) -> Problem {

@@ -16,7 +16,7 @@ use crate::secrets::store_command;
 use crate::seen::Seen;
 use crate::{Context, Discovered, Origin, Paths, Permissions, Plan, Problem};
 
-const PREFIX: &str = "hook:";
+pub(crate) const PREFIX: &str = "hook:";
 
 /// The name of the file hook that runs as `id`, or `None` for a plugin's id.
 pub fn hook_name(id: &str) -> Option<&str> {
@@ -50,8 +50,7 @@ pub(crate) fn discover(
             shipper: Some(plugin),
         }));
     }
-    // Hooks in a folder that is shared with upstream's gateway were put there for that.
-    let by_default = !paths.state.join("openclaw.json").exists();
+    let by_default = start_enabled(paths);
     let mut hooks: Vec<Discovered> = Vec::new();
     for hook in candidates.into_iter().map(|candidate| candidate.examine(planner, seen, by_default)) {
         match hooks.iter().find(|winner| hook_name(&winner.id) == hook_name(&hook.id)) {
@@ -60,6 +59,11 @@ pub(crate) fn discover(
         }
     }
     hooks
+}
+
+/// In a folder that is shared with upstream's gateway, hooks are that gateway's to run.
+pub(crate) fn start_enabled(paths: &Paths) -> bool {
+    !paths.state.join("openclaw.json").exists()
 }
 
 fn hooks_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::document::Node;
-use crate::{Environment, Problem, check_id};
+use crate::{Agent, DEFAULT_AGENT, Environment, Problem, check_id};
 
 /// The names that `serve` answers to besides its own, in lower case.
 #[derive(Clone, Default, PartialEq)]
@@ -18,6 +18,28 @@ pub struct Webhook {
     pub secret: Result<String, Problem>,
     pub max_attempts: u32,
     pub max_queued: u32,
+    pub run: Option<WebhookRun>,
+}
+
+/// The run of an agent that each delivery starts.
+#[derive(Clone, PartialEq)]
+pub struct WebhookRun {
+    pub agent: String,
+    pub prompt: String,
+}
+
+impl WebhookRun {
+    fn read(webhook: &Node<'_>, agents: &BTreeMap<String, Agent>) -> Result<Option<Self>, Problem> {
+        let (agent, prompt) = (webhook.get("agent"), webhook.get("prompt"));
+        if !agent.is_set() && !prompt.is_set() {
+            return Ok(None);
+        }
+        let name = agent.text()?.unwrap_or_else(|| DEFAULT_AGENT.to_owned());
+        if name != DEFAULT_AGENT && !agents.contains_key(&name) {
+            return Err(agent.problem(format!("there is no agent `{name}` under `agents`")));
+        }
+        Ok(Some(Self { agent: name, prompt: prompt.required_text()? }))
+    }
 }
 
 impl HttpSettings {
@@ -50,11 +72,12 @@ impl Webhook {
     pub(crate) fn read_all(
         node: &Node<'_>,
         environment: &Environment,
+        agents: &BTreeMap<String, Agent>,
     ) -> Result<BTreeMap<String, Self>, Problem> {
         let mut webhooks = BTreeMap::new();
         for (name, node) in node.entries()? {
             check_id(name).map_err(|problem| node.blame(problem))?;
-            node.only(&["secret", "maxAttempts", "maxQueued"])?;
+            node.only(&["secret", "maxAttempts", "maxQueued", "agent", "prompt"])?;
             let secret = node.get("secret");
             secret.straight_quotes()?;
             let expanded = environment.expand(&secret.required_text()?, &mut Vec::new()).and_then(|text| {
@@ -66,6 +89,7 @@ impl Webhook {
                 secret: expanded.map_err(|problem| secret.blame(problem)),
                 max_attempts: count(&node.get("maxAttempts"), Self::DEFAULT_ATTEMPTS)?,
                 max_queued: count(&node.get("maxQueued"), Self::DEFAULT_QUEUED)?,
+                run: WebhookRun::read(&node, agents)?,
             };
             webhooks.insert(name.to_owned(), webhook);
         }
@@ -73,7 +97,7 @@ impl Webhook {
     }
 }
 
-fn count(node: &Node<'_>, default: u32) -> Result<u32, Problem> {
+pub(crate) fn count(node: &Node<'_>, default: u32) -> Result<u32, Problem> {
     if !node.is_set() {
         return Ok(default);
     }

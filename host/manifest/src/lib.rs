@@ -1,6 +1,8 @@
 //! Everything that is read from disk before a plugin runs: its manifest, the operator's config and
 //! what the CLI stored. The outcome for each plugin is a [`Plan`], or the [`Problem`] that stops it.
 
+mod agents;
+mod bundled;
 mod config;
 mod denial;
 mod dialects;
@@ -26,13 +28,15 @@ mod stored;
 mod variables;
 mod versioned;
 
+pub use agents::{Agent, Api, DEFAULT_AGENT, Provider};
+pub use bundled::BundledHook;
 pub use dialects::{find_plugins, has_manifest};
 pub use discover::{
     Discovered, Discovery, HookSource, Origin, Settings, ToolPolicy, discover, discover_with,
 };
 pub use file_hooks::{entry_key, hook_name, shipped_events};
 pub use fingerprint::fingerprint;
-pub use inbound::{HttpSettings, Webhook};
+pub use inbound::{HttpSettings, Webhook, WebhookRun};
 pub use installed::{Install, Installed, Provenance};
 pub use limits::Limits;
 pub use names::{check_id, check_version, find_named, nearest};

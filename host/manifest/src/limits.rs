@@ -25,6 +25,8 @@ pub struct Limits {
     pub start_timeout: Duration,
     pub stop_timeout: Duration,
     pub health_timeout: Duration,
+    /// Tokens of models a day.
+    pub model_tokens: u32,
 }
 
 impl Limits {
@@ -44,6 +46,7 @@ impl Limits {
             "startTimeout",
             "stopTimeout",
             "healthTimeout",
+            "modelTokens",
         ])?;
         let usual = Self::default();
         let size = |key| size(&node.get(key));
@@ -62,6 +65,7 @@ impl Limits {
             start_timeout: time("startTimeout")?.unwrap_or(usual.start_timeout),
             stop_timeout: time("stopTimeout")?.unwrap_or(usual.stop_timeout),
             health_timeout: time("healthTimeout")?.unwrap_or(usual.health_timeout),
+            model_tokens: crate::inbound::count(&node.get("modelTokens"), usual.model_tokens)?,
         })
     }
 }
@@ -81,6 +85,7 @@ impl Default for Limits {
             start_timeout: Duration::from_secs(30),
             stop_timeout: Duration::from_secs(5),
             health_timeout: Duration::from_secs(15),
+            model_tokens: 1_000_000,
         }
     }
 }
@@ -92,7 +97,7 @@ fn count(node: &Node<'_>) -> Result<Option<u32>, Problem> {
     count.map(Some).ok_or_else(|| node.problem(format!("must be a whole number from 1 to {MOST}")))
 }
 
-fn size(node: &Node<'_>) -> Result<Option<u64>, Problem> {
+pub(crate) fn size(node: &Node<'_>) -> Result<Option<u64>, Problem> {
     quantity(node, "a size above zero", ["MiB", "GiB"], |text| {
         let size: bytesize::ByteSize = text.trim_end_matches("/s").parse().ok()?;
         Some(size.as_u64()).filter(|bytes| *bytes > 0)

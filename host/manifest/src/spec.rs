@@ -41,6 +41,8 @@ pub enum Code {
     Rust {
         binary: Option<String>,
     },
+    /// A hook that is part of the host.
+    Bundled(crate::BundledHook),
     /// Any program that speaks the protocol.
     Command(Vec<String>),
 }

@@ -101,6 +101,7 @@ impl Runtimes {
             Code::Python { entry } => self.blocking(plan, |this, plan| this.python_plugin(plan, entry)).await,
             Code::Node { main, entry } => self.node_plugin(plan, main, entry, log).await,
             Code::Rust { binary } => self.rust_plugin(plan, binary, log).await.map(Prepared::from),
+            Code::Bundled(_) => Err(Problem::new("a bundled hook needs `openclaw_agent::WithBundledHooks`")),
             Code::Command(words) => {
                 self.blocking(plan, move |this, plan| this.command(plan, &words)).await.map(Prepared::from)
             }

@@ -21,7 +21,7 @@ const { addUpstreamMembers } = require("./upstream.cjs");
  * @returns {PluginApi}
  */
 function createApi(runtime, { name, config, setting, plugins, background, deferred }) {
-  const { plugin, entry, registry, logger, store, metrics } = runtime;
+  const { plugin, entry, registry, logger, store, metrics, agent } = runtime;
   /** @type {Omit<PluginApi, keyof UpstreamApi>} */
   const api = {
     id: plugin.id,
@@ -35,6 +35,7 @@ function createApi(runtime, { name, config, setting, plugins, background, deferr
     logger,
     store,
     metrics,
+    ...agent,
 
     /** @param {Json} tool @param {ToolOptions} [options] */
     registerTool(tool, options) {

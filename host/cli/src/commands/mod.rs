@@ -1,5 +1,6 @@
 //! A file for each command.
 
+mod agent;
 mod doctor;
 mod hooks;
 mod mcp;
@@ -24,6 +25,13 @@ pub enum Command {
     /// List, switch and fire hooks, and guard an agent's own tools
     #[command(subcommand, visible_alias = "hook")]
     Hooks(hooks::Command),
+    /// Send one message to the agent
+    Agent(agent::Args),
+    /// Talk with the agent
+    Chat(agent::chat::Args),
+    /// Run a slash command, or list them
+    #[command(name = "command")]
+    Slash(agent::command::Args),
     /// Serve the tools to an MCP client on stdin and stdout
     Mcp(mcp::Args),
     /// Run the host in the foreground, with every enabled plugin
@@ -50,6 +58,9 @@ impl Command {
             Self::Plugins(command) => command.run(paths).await,
             Self::Tools(command) => command.run(paths).await,
             Self::Hooks(command) => command.run(paths).await,
+            Self::Agent(args) => args.run(paths).await,
+            Self::Chat(args) => args.run(paths).await,
+            Self::Slash(args) => args.run(paths).await,
             Self::Mcp(args) => args.run(paths).await,
             Self::Serve(args) => args.run(paths).await,
             Self::Webhooks(command) => command.run(paths).await,

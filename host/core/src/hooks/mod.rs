@@ -91,6 +91,13 @@ impl Host {
         });
     }
 
+    /// Whether a handler could change or stop one of these events, given by their own names.
+    pub async fn is_intercepted(&self, events: &[&str]) -> bool {
+        let catalogue = self.0.ready_for(Need::Hooks).await;
+        !catalogue.is_complete
+            || events.iter().flat_map(|event| catalogue.chains.of(event)).any(|handler| !handler.observes)
+    }
+
     /// Fires `event`, in any of its spellings. `payload` and `context` are objects, or `null` for empty
     /// ones; the caller's agent, session and run are added to the context.
     pub async fn emit(

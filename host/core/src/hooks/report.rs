@@ -58,7 +58,9 @@ impl Host {
                 let unknown =
                     events::resolve(&hook.event).is_empty().then(|| unknown_event(&hook.event).to_string());
                 hooks.push(HookSummary {
-                    event: hook.event.clone(),
+                    // A bundled handler's id is the event that its hook is known by.
+                    event: if unregistered.source == HookSource::Bundled { &hook.id } else { &hook.event }
+                        .clone(),
                     priority: hook.priority,
                     observer: hook.observer,
                     trigger_count: tally.count(),

@@ -107,7 +107,7 @@ pub trait Control {
 
 pub(super) struct Api(pub Arc<Shared>);
 
-fn failed(error: RpcError) -> ErrorObjectOwned {
+pub(super) fn failed(error: RpcError) -> ErrorObjectOwned {
     ErrorObjectOwned::owned(error.code, error.message, error.data)
 }
 

@@ -20,6 +20,8 @@ use crate::mcp::Handover;
 const GREETING: Duration = Duration::from_secs(30);
 /// The host applies each request's deadline.
 const NO_DEADLINE: Duration = Duration::from_secs(365 * 24 * 3600);
+/// A subscription that falls this many notifications behind is dropped.
+const MOST_UNREAD: usize = 1 << 20;
 
 /// A running host. It stays for at least as long as this does.
 pub struct Connection {
@@ -52,7 +54,9 @@ impl Connection {
     /// Its methods are those of [`super::ControlClient`].
     pub fn into_client(self) -> Client {
         let (reader, writer) = self.stream.into_split();
-        let builder = ClientBuilder::new().request_timeout(NO_DEADLINE);
+        let builder = ClientBuilder::new()
+            .request_timeout(NO_DEADLINE)
+            .max_buffer_capacity_per_subscription(MOST_UNREAD);
         builder.build_with_tokio(Requests(writer), Responses(BufReader::new(reader)))
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use interprocess::local_socket::tokio::Listener;
 use jsonrpsee::{Methods, RpcModule};
+use openclaw_agent::Agents;
 use openclaw_core::{Caller, Host};
 use openclaw_manifest::{Context, Problem};
 use openclaw_protocol::{ErrorKind, Frame, FrameReader, MAX_FRAME_BYTES, Outbox, RpcError};
@@ -20,6 +21,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::agent::{AgentApiServer, AgentMethods};
 use super::api::{Api, ControlServer};
 use super::descriptors;
 use super::socket::{self, Attach, Detach, Greeting, Hello};
@@ -51,6 +53,7 @@ pub struct Server {
 pub(crate) struct Shared {
     pub url: OnceLock<String>,
     pub webhooks: Webhooks,
+    agents: AgentMethods,
     pub host: Host,
     pub tenure: Tenure,
     pub started_at: jiff::Timestamp,
@@ -60,13 +63,19 @@ pub(crate) struct Shared {
 
 impl Server {
     /// `leaving` ends [`Server::run`], and is cancelled by it when the host's time is up.
-    pub fn bind(host: Host, tenure: Tenure, leaving: CancellationToken) -> Result<Self, Problem> {
+    pub fn bind(
+        host: Host,
+        agents: Agents,
+        tenure: Tenure,
+        leaving: CancellationToken,
+    ) -> Result<Self, Problem> {
         let listener = socket::listen(host.paths()).context(socket::file(host.paths()).display())?;
         let (started_at, clients) = (jiff::Timestamp::now(), TaskTracker::new());
         Ok(Self {
             shared: Arc::new(Shared {
                 url: OnceLock::new(),
-                webhooks: Webhooks::new(host.clone()),
+                webhooks: Webhooks::new(host.clone(), agents.clone()),
+                agents: AgentMethods::new(agents),
                 host,
                 tenure,
                 started_at,
@@ -80,6 +89,7 @@ impl Server {
     fn methods(&self) -> RpcModule<Api> {
         let mut methods = Api(self.shared.clone()).into_rpc();
         methods.merge(self.shared.webhooks.clone().into_rpc()).expect("the names differ");
+        methods.merge(self.shared.agents.clone().into_rpc()).expect("the names differ");
         methods
     }
 
@@ -222,8 +232,15 @@ async fn answer(methods: &Methods, request: Vec<u8>, outbox: &Outbox) {
     let malformed = |error: &dyn std::fmt::Display| RpcError::new(ErrorKind::BadMessage, error.to_string());
     let answered = async {
         let request = String::from_utf8(request).map_err(|error| malformed(&error))?;
-        let (response, _) = methods.raw_json_request(&request, 1).await.map_err(|error| malformed(&error))?;
-        outbox.push(&response)
+        let (response, mut notifications) =
+            methods.raw_json_request(&request, 1).await.map_err(|error| malformed(&error))?;
+        outbox.push(&response)?;
+        // Only a subscription has any.
+        while let Some(notification) = notifications.recv().await {
+            outbox.room().await;
+            outbox.push(&notification)?;
+        }
+        Ok(())
     };
     if let Err(error) = answered.await {
         refuse(outbox, error);

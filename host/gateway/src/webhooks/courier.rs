@@ -11,11 +11,13 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::queue::{Turn, now};
-use super::{State, Webhooks};
+use super::{State, Webhooks, agent_run};
 
 const FIRST_DELAY_MS: i64 = 1000;
 const LONGEST_DELAY_MS: i64 = 3600 * 1000;
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
+/// Stands for the agent among those that have taken a delivery. No plugin has such an id.
+const AGENT: &str = "agent:";
 const MAX_ERROR_BYTES: usize = 1024;
 
 impl Webhooks {
@@ -42,8 +44,9 @@ impl Webhooks {
             });
             for (turn, payload) in due.into_iter().filter(|_| !leaving.is_cancelled()) {
                 running.insert(turn.number, turn.delivery.name.clone());
-                let host = self.host.clone();
-                attempts.spawn(async move { (attempt(&host, turn, payload).await, offers_now) });
+                let (webhooks, leaving) = (self.clone(), leaving.clone());
+                attempts
+                    .spawn(async move { (attempt(&webhooks, turn, payload, &leaving).await, offers_now) });
             }
             let is_leaving = leaving.is_cancelled();
             if is_leaving && attempts.is_empty() {
@@ -65,10 +68,18 @@ impl Webhooks {
     }
 }
 
-async fn attempt(host: &Host, mut turn: Turn, payload: String) -> Turn {
+async fn attempt(
+    Webhooks { host, agents, .. }: &Webhooks,
+    mut turn: Turn,
+    payload: String,
+    leaving: &CancellationToken,
+) -> Turn {
     let delivery = &mut turn.delivery;
     let knows_every_handler = host.is_settled();
     let mut errors = Vec::new();
+    let settings = host.settings();
+    let webhook = settings.webhooks.get(&delivery.name);
+    let run = webhook.and_then(|webhook| webhook.run.as_ref()).map(|run| (run, payload.clone()));
     match emit(host, &format!("webhook.{}", delivery.name), payload, delivery.taken_by.clone()).await {
         Err(error) => errors.push(error),
         Ok(steps) => {
@@ -80,6 +91,15 @@ async fn attempt(host: &Host, mut turn: Turn, payload: String) -> Turn {
             }
         }
     }
+    let agent = (AGENT.to_owned(), String::new());
+    if let Some((run, payload)) = run.filter(|_| !delivery.taken_by.contains(&agent)) {
+        match leaving.run_until_cancelled(agent_run::run(agents, run, delivery, payload)).await {
+            Some(Ok(())) => delivery.taken_by.push(agent),
+            Some(Err(error)) => errors.push(format!("{AGENT}{}: {error}", run.agent)),
+            // It stays due, for the next host.
+            None => return turn,
+        }
+    }
     if errors.is_empty() {
         delivery.state = State::Waiting;
         turn.is_done = knows_every_handler && !delivery.taken_by.is_empty();
@@ -88,9 +108,7 @@ async fn attempt(host: &Host, mut turn: Turn, payload: String) -> Turn {
     let error = errors.join("\n");
     delivery.error = Some(error[..error.floor_char_boundary(MAX_ERROR_BYTES)].to_owned());
     delivery.attempts += 1;
-    let settings = host.settings();
-    let most =
-        settings.webhooks.get(&delivery.name).map_or(Webhook::DEFAULT_ATTEMPTS, |hook| hook.max_attempts);
+    let most = webhook.map_or(Webhook::DEFAULT_ATTEMPTS, |hook| hook.max_attempts);
     if delivery.attempts < most {
         turn.due = now() + (FIRST_DELAY_MS << (delivery.attempts - 1).min(16)).min(LONGEST_DELAY_MS);
     } else {

@@ -1,5 +1,6 @@
 //! Webhooks, as `docs/webhooks.md` describes them: `intake` stores them in `queue`, and `courier` delivers.
 
+mod agent_run;
 mod api;
 mod courier;
 mod intake;
@@ -7,6 +8,7 @@ mod queue;
 
 pub use api::WebhooksApiClient;
 pub(crate) use api::WebhooksApiServer;
+use openclaw_agent::Agents;
 use openclaw_core::Host;
 pub use queue::{Delivery, State};
 
@@ -16,11 +18,12 @@ use self::queue::Queue;
 #[derive(Clone)]
 pub(crate) struct Webhooks {
     host: Host,
+    agents: Agents,
     queue: Queue,
 }
 
 impl Webhooks {
-    pub fn new(host: Host) -> Self {
-        Self { queue: Queue::at(host.paths().host().join("webhooks.sqlite")), host }
+    pub fn new(host: Host, agents: Agents) -> Self {
+        Self { queue: Queue::at(host.paths().host().join("webhooks.sqlite")), host, agents }
     }
 }

@@ -110,7 +110,7 @@ fn a_bad_policy_fails_everything() {
     );
     let settings = world.discover().unwrap().settings;
     assert_eq!(
-        (settings.tools.deny, settings.agents["a"].allow.clone()),
+        (settings.tools.deny, settings.agents["a"].tools.allow.clone()),
         (vec!["exec".to_owned()], Some(vec![]))
     );
     for empty in ["", "# nothing yet\n", "plugins:\n  entries:\n"] {

@@ -28,6 +28,7 @@ fn runs(spec: Result<PluginSpec, Problem>) -> String {
         Code::Python { entry } => format!("python {}", entry["main"].as_str().unwrap_or("-")),
         Code::Node { main, .. } => format!("node {}", main.strip_prefix(spec.root).unwrap().display()),
         Code::Rust { binary } => format!("rust {}", binary.as_deref().unwrap_or("-")),
+        Code::Bundled(hook) => format!("{hook:?}"),
         Code::Command(words) => words.join("|"),
     }
 }

@@ -43,6 +43,7 @@ impl Language {
             Code::Python { .. } => return Some(Self::Python),
             Code::Node { .. } => return Some(Self::Node),
             Code::Rust { .. } => return Some(Self::Rust),
+            Code::Bundled(_) => return None,
             Code::Command(words) => words,
         };
         match words.first()?.as_str() {

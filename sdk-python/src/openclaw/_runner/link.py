@@ -11,7 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 from openclaw._runner.wire import error_frame, frame
@@ -59,6 +59,7 @@ class Link:
         self._partial: list[bytes | memoryview] = []
         self._ids = itertools.count(1)
         self._pending: dict[int, Future[Any]] = {}
+        self._listeners: dict[int, Callable[[Json], None]] = {}
         self._closed = False
 
     def listen(self, on_message: Callable[[Json], None], on_end: Callable[[], object]) -> None:
@@ -68,8 +69,10 @@ class Link:
     def notify(self, method: str, params: Json) -> None:
         self._send(frame(f'"method":"{method}","params"', params))
 
-    async def request(self, method: str, params: Json) -> Any:
-        return await asyncio.wrap_future(self._ask(method, params))
+    async def request(
+        self, method: str, params: Json, on_progress: Callable[[Json], None] | None = None
+    ) -> Any:
+        return await asyncio.wrap_future(self._ask(method, params, on_progress))
 
     def request_blocking(self, method: str, params: Json) -> Any:
         if threading.get_ident() == self._loop_thread:
@@ -112,7 +115,9 @@ class Link:
         self.outbox.append(line)
         self.flush()
 
-    def _ask(self, method: str, params: Json) -> Future[Any]:
+    def _ask(
+        self, method: str, params: Json, on_progress: Callable[[Json], None] | None = None
+    ) -> Future[Any]:
         call = current_call.get(None)
         if call is not None and not call.ended:
             params = {**params, "parent": call.id}
@@ -120,9 +125,14 @@ class Link:
         line = frame(f'"id":{request_id},"method":"{method}","params"', params)
 
         def withdraw(future: Future[Any]) -> None:
+            self._listeners.pop(request_id, None)
             if future.cancelled() and self._pending.pop(request_id, None) is not None:
                 self.notify("$/cancel", {"id": request_id})
 
+        if on_progress is not None:
+            # In the asker's context, so that it runs as part of the same call.
+            context = copy_context()
+            self._listeners[request_id] = lambda report: context.run(on_progress, report)
         future = self._pending[request_id] = Future()
         future.add_done_callback(withdraw)
         if self._closed:
@@ -142,6 +152,13 @@ class Link:
                 future.set_exception(PluginError(error["message"], hint=hint, code=error["code"]))
             else:
                 future.set_result(answer.get("result"))
+
+    def _report(self, progress: Json) -> None:
+        try:
+            if listener := self._listeners.get(progress.get("id", 0)):
+                listener(progress)
+        except Exception:
+            logging.getLogger("openclaw").exception("A progress callback failed")
 
     def _fail_pending(self) -> None:
         error = {"code": ErrorCode.UNAVAILABLE, "message": "The host has closed the link"}
@@ -167,6 +184,8 @@ class Link:
                     continue
                 if is_answer:
                     self._settle(message)
+                elif message["method"] == "$/progress":
+                    self._report(message.get("params") or {})
                 else:
                     on_message(message)
         finally:

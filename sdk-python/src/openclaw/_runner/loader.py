@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from openclaw._runner.command_calls import serve_command
 from openclaw._runner.discovery import Project
 from openclaw._runner.hook_calls import serve_hook
 from openclaw._runner.link import Json, Link
@@ -15,7 +16,7 @@ from openclaw._runner.route_calls import serve_route
 from openclaw._runner.wire import describe
 from openclaw.errors import PluginError
 from openclaw.plugins import PluginBase
-from openclaw.plugins._marks import HOOK_MARK, ROUTE_MARK, SERVICE_MARK
+from openclaw.plugins._marks import COMMAND_MARK, HOOK_MARK, ROUTE_MARK, SERVICE_MARK
 from openclaw.tools._binding import bind_tool
 from openclaw.tools.decorator import TOOL_MARK
 
@@ -106,6 +107,8 @@ def _register(
                 registrations.add_hook(options, serve_hook(plugin, function, in_file=False))
         for options in getattr(function, ROUTE_MARK, ()):
             registrations.add_route(options, serve_route(plugin, function))
+        for options in getattr(function, COMMAND_MARK, ()):
+            registrations.add_command(options, serve_command(function))
         if hasattr(function, SERVICE_MARK):
             registrations.background.functions.append(function)
 
@@ -141,7 +144,7 @@ def _is_marked(value: object) -> bool:
     if isinstance(value, staticmethod | classmethod) and _is_marked(value.__func__):
         return True
     # Looked up statically, because proxies and mocks claim to have every attribute.
-    marks = (TOOL_MARK, HOOK_MARK, ROUTE_MARK, SERVICE_MARK)
+    marks = (TOOL_MARK, COMMAND_MARK, HOOK_MARK, ROUTE_MARK, SERVICE_MARK)
     return any(inspect.getattr_static(value, mark, None) for mark in marks)
 
 

@@ -19,6 +19,7 @@ class Registrations:
         self._tools: dict[str, BoundTool] = {}
         self._hooks: dict[str, tuple[Json, Method]] = {}
         self._routes: dict[str, tuple[Json, Method]] = {}
+        self._commands: dict[str, tuple[Json, Method]] = {}
         self.background = Background()
         self._announcing = False
         self._unannounced = False
@@ -59,6 +60,16 @@ class Registrations:
             self._routes[route_id] = {"id": route_id, **options}, handle
             self._changed()
 
+    def add_command(self, options: Json, handle: Method) -> None:
+        with self._lock:
+            if options["name"] in self._commands:
+                raise PluginError(f"Two commands are named {options['name']!r}", hint="Rename one.")
+            self._commands[options["name"]] = {**options, "acceptsArgs": True}, handle
+            self._changed()
+
+    def call_command(self, params: Json) -> Any:
+        return _find("command", self._commands, params["name"])(params)
+
     def call_tool(self, params: Json) -> Any:
         tool = self._tools.get(params["name"])
         if tool is None:
@@ -79,6 +90,7 @@ class Registrations:
                 "tools": [tool.registration for tool in self._tools.values()],
                 "hooks": [declaration for declaration, _ in self._hooks.values()],
                 "routes": [declaration for declaration, _ in self._routes.values()],
+                "commands": [declaration for declaration, _ in self._commands.values()],
                 "background": [function.__name__ for function in self.background.functions],
             }
 

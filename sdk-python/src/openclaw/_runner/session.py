@@ -30,6 +30,7 @@ class Session:
             "ping": lambda _: {},
             "tools/call": self._registrations.call_tool,
             "hooks/call": self._registrations.call_hook,
+            "commands/call": self._registrations.call_command,
             "http/request": self._registrations.call_route,
         }
 

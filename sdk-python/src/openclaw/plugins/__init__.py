@@ -1,6 +1,7 @@
 """The plugin class, with its hooks, routes, services and store."""
 
 from openclaw.plugins.base import PluginBase
+from openclaw.plugins.commands import command
 from openclaw.plugins.events import EventName
 from openclaw.plugins.hooks import HookContext, hook
 from openclaw.plugins.routes import Request, Response, route
@@ -14,6 +15,7 @@ __all__ = [
     "Request",
     "Response",
     "Store",
+    "command",
     "hook",
     "route",
     "service",

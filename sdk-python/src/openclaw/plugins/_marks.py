@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+COMMAND_MARK = "__openclaw_commands__"
 HOOK_MARK = "__openclaw_hooks__"
 ROUTE_MARK = "__openclaw_routes__"
 SERVICE_MARK = "__openclaw_services__"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from openclaw._runner.link import Json, Link
     from openclaw._runner.registrations import Registrations
+    from openclaw.plugins.models import Model
 
 
 class _Nothing:
@@ -81,6 +82,25 @@ class PluginBase:
     def on_unload(self) -> Any:
         """Release what `on_load` took. The host is no longer reachable."""
         return _Nothing()
+
+    def get_model(self, name: str | None = None) -> Model:
+        """`provider/model`, or by default the agent's."""
+        from openclaw.plugins.models import Model  # Many plugins never ask.
+
+        return Model(self._link, name)
+
+    async def ask_agent(
+        self, text: str, *, conversation: str, sender: str | None = None, is_group: bool = False
+    ) -> str | None:
+        """Hand the agent a message that came in on this channel. Returns the reply, if any."""
+        message = {
+            "text": text,
+            "conversation": conversation,
+            "sender": sender,
+            "isGroup": is_group,
+        }
+        reply: str | None = (await self._link.request("channels/receive", message))["text"]
+        return reply
 
     def register_tool(
         self, tool: ToolSource, *, name: str | None = None, description: str | None = None

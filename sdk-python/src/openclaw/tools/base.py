@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import logging
 
+    from openclaw.plugins.models import Model
     from openclaw.tools.schema import ToolParameter
 
 
@@ -25,3 +26,8 @@ class ToolBase:
     plugin: Any
     """The plugin, set at registration. Annotate it with your own class to have it checked."""
     logger: logging.Logger
+
+    def get_model(self, name: str | None = None) -> Model:
+        """`provider/model`, or by default the agent's."""
+        model: Model = self.plugin.get_model(name)
+        return model

@@ -22,20 +22,13 @@ impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
         let client = session::client(paths).await?;
         let hooks = client.list_hooks().await.answer()?;
-        self.format.show(&hooks, |hooks| print_table(hooks, paths));
+        self.format.show(&hooks, |hooks| print_table(hooks));
         client.status().await.answer()?.warnings.iter().for_each(output::warning);
         Ok(())
     }
 }
 
-fn print_table(hooks: &[HookSummary], paths: &Paths) {
-    if hooks.is_empty() {
-        let [_, managed] = paths.hooks();
-        return output::note(format_args!(
-            "No hooks. A folder with a HOOK.md in {} adds one.",
-            managed.display()
-        ));
-    }
+fn print_table(hooks: &[HookSummary]) {
     let mut rows = vec![["Name", "Source", "Event", "Status", "Triggers"].map(String::from).to_vec()];
     rows.extend(hooks.iter().map(|hook| {
         let count = hook.trigger_count.to_string();

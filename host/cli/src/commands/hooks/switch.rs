@@ -35,7 +35,8 @@ impl Args {
     }
 
     fn find(&self, paths: &Paths) -> Result<Discovered, Problem> {
-        let (name, all) = (self.name.as_str(), discover(paths)?.plugins);
+        let found = discover(paths)?;
+        let (name, all) = (self.name.as_str(), [found.plugins, found.bundled].concat());
         let hook = all.iter().find(|it| hook_name(&it.id).is_some_and(|own| own == name || it.id == name));
         match hook {
             Some(hook) => Ok(hook.clone()),
