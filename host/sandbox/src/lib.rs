@@ -43,8 +43,9 @@ pub struct Policy {
     pub read: Vec<PathBuf>,
     /// Read, execute and change.
     pub write: Vec<PathBuf>,
-    /// Never reachable through a wider grant, the system allow-list included. An entry of `read` or
-    /// `write` that names something strictly inside a hidden folder is honoured.
+    /// Never read or changed through a wider grant, the system allow-list included, though a wider
+    /// entry of `read` or `write` can list the names inside. An entry that names something strictly
+    /// inside a hidden folder is honoured.
     pub hidden: Vec<PathBuf>,
     /// Outbound TCP and UDP.
     pub network: bool,

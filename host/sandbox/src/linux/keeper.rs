@@ -87,14 +87,14 @@ fn keep(host: &UnixStream, warden: Pid) -> Result<(), Failure> {
     BufReader::new(host).read_line(&mut line).step("receive the command")?;
     let request: Request = serde_json::from_str(&line).step("understand the command")?;
 
-    let started = launch::start(&request, fds)?;
-    let program = started.program;
+    let launched = launch::start(&request, fds)?;
+    let (program, broker) = (launched.program, launched.broker.as_ref());
     wire::tell(host, &Report::Started { keeper: getpid().as_raw(), program: program.as_raw() });
 
     while getppid() == warden && sweep::reap_orphans(program) {
         let mut waits = [host.as_fd(), signals.as_fd()]
             .into_iter()
-            .chain(started.broker.as_ref().map(AsFd::as_fd))
+            .chain(broker.map(AsFd::as_fd))
             .map(|fd| PollFd::new(fd, PollFlags::POLLIN))
             .collect::<Vec<_>>();
         if poll(&mut waits, PollTimeout::NONE).is_err_and(|error| error != Errno::EINTR) {
@@ -103,10 +103,10 @@ fn keep(host: &UnixStream, warden: Pid) -> Result<(), Failure> {
         if waits[0].any() == Some(true) && !obey(host, program) {
             break;
         }
-        if let Some(broker) = &started.broker
+        if let Some(broker) = broker
             && waits[2].revents().is_some_and(|events| events.contains(PollFlags::POLLIN))
         {
-            broker.serve();
+            broker.answer();
         }
         // Signals only wake the loop, whose condition looks at what they stand for.
         while let Ok(Some(_)) = signals.read_signal() {}

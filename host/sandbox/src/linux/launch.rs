@@ -18,54 +18,47 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{AccessFlags, ForkResult, Pid, access, chdir, execve, fork, setsid};
 
-use super::confine::{self, Broker, Grants};
+use super::broker::Broker;
+use super::confine::Plan;
 use super::wire::{self, Failure, Request, Step};
 
 /// Makes the kernel, when the machine runs out of memory, choose a plugin before the host.
 const OOM_SCORE: &str = "500";
 
-pub struct Started {
+pub struct Launched {
     pub program: Pid,
     pub broker: Option<Broker>,
-    /// Landlock's rule on the program's `/proc/self` lapses if the kernel forgets that folder.
-    _proc_folder: Option<File>,
+    /// Held for as long as the program runs; see [`Plan::enter`].
+    pub _own_folder: Option<OwnedFd>,
 }
 
 /// Starts the program, and returns once it has replaced the child or failed to.
-pub fn start(request: &Request, fds: Vec<OwnedFd>) -> Result<Started, Failure> {
-    let mut grants = Grants::default();
-    if let Some(confinement) = &request.confinement {
-        confine::drop_privileges().step("drop privileges")?;
-        // A wide grant opens a file for each entry of a folder. The program gets its own limit below.
-        let _ = getrlimit(Resource::RLIMIT_NOFILE)
-            .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
-        grants = Grants::of(confinement);
-    }
+pub fn start(request: &Request, fds: Vec<OwnedFd>) -> Result<Launched, Failure> {
+    let plan = request.confinement.as_ref().map(Plan::prepare).transpose()?;
     let fds = lift_descriptors(request, fds).step("pass on the program's descriptors")?;
     let (mut ours, theirs) = UnixStream::pair().step("make a socket")?;
     let theirs = lift(request, theirs).map(UnixStream::from).step("make a socket")?;
     // SAFETY: the keeper has one thread, so its child may do anything.
     let ForkResult::Parent { child } = unsafe { fork() }.step("start a process")? else {
-        let mut listener = None;
-        let prepared = prepare(request, &grants, &mut listener);
-        let sent = wire::send_fds(&theirs, Vec::from_iter(listener)).step("hand over the listener");
-        let Err(failure) = prepared.and_then(|exec| sent.and_then(|()| become_program(request, &exec, &fds)));
+        let Err(failure) = become_program(request, plan.as_ref(), &fds, &theirs);
+        // The keeper reads descriptors first; if it has had them, this is only a blank line.
+        let _ = wire::send_fds(&theirs, Vec::new());
         wire::tell(&theirs, &failure);
         // SAFETY: this leaves without running the keeper's exit handlers.
         unsafe { libc::_exit(127) }
     };
     drop((theirs, fds));
-    let _proc_folder = File::open(format!("/proc/{child}")).ok();
-    let listener = wire::receive_fds(&ours).step("receive the listener")?.pop();
-    let broker = listener.map(|listener| Broker::new(listener, grants.into_writable()));
 
+    let mut held = wire::receive_fds(&ours).step("hear from the new process")?.into_iter();
     // A successful exec closes the socket with nothing said.
     let mut said = String::new();
     ours.read_to_string(&mut said).step("hear from the new process")?;
-    match said.is_empty() {
-        true => Ok(Started { program: child, broker, _proc_folder }),
-        false => Err(serde_json::from_str(&said).step("hear why it failed")?),
+    if !said.is_empty() {
+        return Err(serde_json::from_str(&said).step("hear why it failed")?);
     }
+    let (_own_folder, listener) = (held.next(), held.next());
+    let broker = listener.zip(plan).map(|(listener, plan)| Broker::new(listener, plan.into_writable()));
+    Ok(Launched { program: child, broker, _own_folder })
 }
 
 /// Moves a descriptor above every number that the program is to get, where placing those cannot
@@ -85,14 +78,12 @@ fn lift_descriptors(request: &Request, fds: Vec<OwnedFd>) -> io::Result<Vec<(Raw
         .collect()
 }
 
-/// The arguments of `execve`.
-struct Exec {
-    path: CString,
-    args: Vec<CString>,
-    env: Vec<CString>,
-}
-
-fn prepare(request: &Request, grants: &Grants, listener: &mut Option<OwnedFd>) -> Result<Exec, Failure> {
+fn become_program(
+    request: &Request,
+    plan: Option<&Plan<'_>>,
+    fds: &[(RawFd, OwnedFd)],
+    keeper: &UnixStream,
+) -> Result<Infallible, Failure> {
     setsid().and_then(|_| prctl::set_pdeathsig(Signal::SIGKILL)).step("start a session")?;
     let cwd = Path::new(&request.cwd);
     chdir(cwd).step(format_args!("enter the folder {}", cwd.display()))?;
@@ -112,17 +103,12 @@ fn prepare(request: &Request, grants: &Grants, listener: &mut Option<OwnedFd>) -
         .map(|(name, value)| text(&[name.as_bytes(), value.as_bytes()].join(&b'=')))
         .collect::<Result<Vec<_>, _>>()?;
 
-    if let Some(confinement) = &request.confinement {
-        *listener = confine::enter(confinement, grants)?;
-    }
-    Ok(Exec { path, args, env })
-}
-
-fn become_program(request: &Request, exec: &Exec, fds: &[(RawFd, OwnedFd)]) -> Result<Infallible, Failure> {
     for (number, fd) in fds {
         // SAFETY: whatever had this number belongs to the keeper's code, which never runs here again.
         Errno::result(unsafe { libc::dup2(fd.as_raw_fd(), *number) }).step("place a descriptor")?;
     }
+    let held = plan.map(Plan::enter).transpose()?.unwrap_or_default();
+    wire::send_fds(keeper, held).step("report to the keeper")?;
     if let Some(wanted) = request.open_files {
         getrlimit(Resource::RLIMIT_NOFILE)
             .and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, wanted.min(hard), wanted.min(hard)))
@@ -130,10 +116,10 @@ fn become_program(request: &Request, exec: &Exec, fds: &[(RawFd, OwnedFd)]) -> R
     }
     reset_signals().step("reset signals")?;
 
-    execve(&exec.path, &exec.args, &exec.env).map_err(|error| match error {
+    execve(&path, &args, &env).map_err(|error| match error {
         // The program itself was found and is executable, so these are about something else.
         Errno::ENOENT | Errno::ENOTDIR => Failure::BadInterpreter,
-        Errno::EACCES if request.confinement.is_some() => Failure::Denied,
+        Errno::EACCES if plan.is_some() => Failure::Denied,
         Errno::EACCES => Failure::NotExecutable,
         Errno::ENOEXEC => Failure::BadFormat,
         other => Failure::Other(format!("could not run the program: {}", io::Error::from(other))),

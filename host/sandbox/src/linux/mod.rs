@@ -6,8 +6,10 @@
 //! ```
 //!
 //! `tree` and `usage` run in the host. `keeper` is the warden and the keeper, `launch` turns a child
-//! of the keeper into the program, `confine` restricts it, and `sweep` ends what is left.
+//! of the keeper into the program, `confine` shuts it in, `broker` answers the calls that need a
+//! judgement, and `sweep` ends what is left.
 
+mod broker;
 mod confine;
 mod keeper;
 mod launch;

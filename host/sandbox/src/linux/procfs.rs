@@ -29,6 +29,7 @@ pub fn last_pid() -> Option<i32> {
 pub struct Stat {
     pub is_zombie: bool,
     pub parent: i32,
+    pub group: i32,
     /// CPU time, in clock ticks, of the children that the process has reaped.
     pub reaped_ticks: u64,
 }
@@ -41,6 +42,7 @@ pub fn stat(pid: i32) -> Option<Stat> {
     Some(Stat {
         is_zombie: *fields.first()? == "Z",
         parent: number(1)? as i32,
+        group: number(2)? as i32,
         reaped_ticks: number(13)? + number(14)?,
     })
 }

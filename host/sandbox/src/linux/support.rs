@@ -2,10 +2,12 @@
 
 use std::{env, io, ptr};
 
-use super::confine::since;
+use super::confine::{ABI_MOVES, ABI_SIGNALS, ABI_TRUNCATION, can_ask_keeper};
 use crate::{Protection, Support};
 
 const ABI_CAP: &str = "OPENCLAW_LANDLOCK_ABI";
+/// The newest ABI whose rights this crate has been checked against.
+const NEWEST_ABI: u32 = 9;
 
 /// The Landlock ABI in effect: the kernel's, or less if the environment caps it. 0 means none.
 pub fn landlock_abi() -> io::Result<u32> {
@@ -15,38 +17,60 @@ pub fn landlock_abi() -> io::Result<u32> {
         libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0usize, CREATE_RULESET_VERSION)
     };
     let cap = match env::var_os(ABI_CAP).filter(|cap| !cap.is_empty()) {
-        None => u32::MAX,
+        None => NEWEST_ABI,
         Some(cap) => cap.to_string_lossy().trim().parse().map_err(|_| {
             io::Error::other(format!("{ABI_CAP} is {cap:?}; set it to a whole number, or unset it"))
         })?,
     };
-    Ok(u32::try_from(kernel).unwrap_or(0).min(cap))
+    Ok(u32::try_from(kernel).unwrap_or(0).min(cap).min(NEWEST_ABI))
 }
 
+/// What a confined tree is held to on this machine.
 pub fn support() -> Support {
+    // A cap that cannot be read stops every confined start, as a missing Landlock does.
     let abi = landlock_abi().unwrap_or(0);
-    let by_keeper_before = |first| if abi >= first { "by Landlock" } else { "by seccomp and the keeper" };
-    let protections = [
-        ("reading and writing files", 1, "by Landlock"),
-        ("truncating files", 1, by_keeper_before(since::TRUNCATION)),
-        ("modes, owners and times of files", 1, "by seccomp and the keeper"),
-        ("the network and Unix sockets", 1, "by seccomp"),
-        ("other processes' memory", 1, "by Landlock and seccomp"),
-        ("signals to other processes", 1, by_keeper_before(since::SIGNALS)),
+    let keeper = can_ask_keeper();
+    let since = |first, by_keeper, without_keeper| match (abi >= first, keeper) {
+        (true, _) => "by Landlock",
+        (false, true) => by_keeper,
+        (false, false) => without_keeper,
+    };
+    let confined = [
+        ("file contents", since(ABI_MOVES, "by Landlock", "by Landlock; files cannot move between folders")),
         (
-            "reserving TCP ports",
-            since::PORTS,
-            if abi >= since::PORTS {
-                "by Landlock"
+            "truncation",
+            since(ABI_TRUNCATION, "by seccomp and the keeper", "by seccomp; `truncate` always fails"),
+        ),
+        (
+            "file modes and times",
+            if keeper {
+                "by seccomp and the keeper"
             } else {
-                "before Linux 6.7, a plugin with the network can occupy a port, though not accept on it"
+                "by seccomp; another supervisor holds the seccomp listener, so chmod and utime do nothing"
             },
         ),
+        ("network", "by seccomp"),
+        ("Unix sockets", "by seccomp"),
+        (
+            "signals",
+            since(
+                ABI_SIGNALS,
+                "by seccomp and the keeper",
+                "by seccomp; plugins cannot signal their children",
+            ),
+        ),
+        ("other processes' memory", "by Landlock and seccomp"),
     ];
-    let describe = |(protection, first, note)| Protection {
+    let enforced = abi > 0;
+    let missing = "needs Landlock; a plugin starts only with `sandbox: off`";
+    let confined = confined.map(|(protection, note)| Protection {
         protection,
-        enforced: abi >= first,
-        note: if abi == 0 { "there is no Landlock, so sandboxed plugins do not start" } else { note },
-    };
-    Support { landlock_abi: abi, protections: protections.map(describe).into() }
+        enforced,
+        note: if enforced { note } else { missing },
+    });
+    let always = [
+        Protection { protection: "environment", enforced: true, note: "only what is granted is passed on" },
+        Protection { protection: "clean-up", enforced: true, note: "by the keeper" },
+    ];
+    Support { landlock_abi: abi, protections: confined.into_iter().chain(always).collect() }
 }

@@ -1,150 +1,115 @@
-//! Turns a policy's paths into open files. Landlock can only add, so a folder that holds a hidden one
-//! is granted child by child.
+//! From a policy's paths to the real files and folders that get a rule.
+//!
+//! A Landlock rule covers everything beneath a folder and nothing can be taken out of it, so a grant
+//! that contains a hidden path is replaced by grants for its other entries.
 
-use std::fs::{self, File};
-use std::io;
-use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use super::system;
 use crate::linux::wire::Confinement;
 
-/// What interpreters and common tools cannot run without. Never all of `/etc` or `/proc`: root owns
-/// `/etc/shadow`, and other processes' command lines hold secrets.
-const SYSTEM: &str = "
-    /usr /lib /lib32 /lib64 /bin /sbin /nix/store /dev/zero /dev/random /dev/urandom
-    /proc/cpuinfo /proc/stat /proc/meminfo /proc/loadavg /proc/uptime /proc/version /sys/devices/system/cpu
-    /run/systemd/resolve
-    /etc/ld.so.cache /etc/passwd /etc/group /etc/nsswitch.conf /etc/hosts /etc/resolv.conf /etc/host.conf
-    /etc/gai.conf /etc/services /etc/protocols /etc/localtime /etc/timezone /etc/locale.alias /etc/alternatives
-    /etc/os-release /etc/debian_version /etc/mime.types /etc/gitconfig /etc/fonts /etc/perl
-    /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies
-    /etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf";
-/// Entries of `/etc` whose names end in a version.
-const VERSIONED: [&str; 2] = ["python3", "java-"];
+/// As many as the kernel follows.
+const MOST_LINKS: usize = 40;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Right {
-    /// The names in a folder and those below it.
-    List,
-    Read,
-    /// A device that takes writes, and whose mode is not the program's to change.
-    Sink,
-    Write,
+/// Paths with no symlinks in them.
+pub struct Grants {
+    /// The granted folders, whole. One that could not be listed would be of little use, so the names in
+    /// a hidden folder beneath it show.
+    pub list: Vec<PathBuf>,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    /// Writable, but not the program's own: their modes and times stay as they are.
+    pub system_write: Vec<PathBuf>,
 }
-
-pub struct Grant {
-    pub file: File,
-    pub is_folder: bool,
-    pub right: Right,
-    real_path: PathBuf,
-}
-
-#[derive(Default)]
-pub struct Grants(Vec<Grant>);
 
 impl Grants {
-    pub fn of(confinement: &Confinement) -> Self {
-        let named: Vec<&Path> = confinement.hidden.iter().map(Path::new).collect();
-        let hidden: Vec<PathBuf> = named.iter().flat_map(|path| places(path)).collect();
-        let real: Vec<PathBuf> = named.iter().map(|path| resolved(path)).collect();
-        let names_hidden = |path: &Path| {
-            let mut folders = named.iter().copied().chain(real.iter().map(PathBuf::as_path));
-            folders.any(|folder| is_below(path, folder))
+    pub fn new(confinement: &Confinement) -> Self {
+        let hidden = resolve_all(&confinement.hidden);
+        let secrets: Vec<PathBuf> = hidden.iter().map(|route| route.end.clone()).collect();
+        // Whoever can replace a link on the way to a hidden folder can put their own in its place.
+        let pinned: Vec<PathBuf> = hidden.into_iter().flat_map(|route| route.links).collect();
+        let unwritable = [&secrets[..], &pinned].concat();
+
+        let write = resolve_all(&confinement.write);
+        let read = resolve_all(&confinement.read);
+        let system_read = resolve_all(system::readable());
+        let system_write = resolve_all(system::writable(confinement.shared_memory));
+
+        let changeable = around(write.iter().chain(&system_write), &unwritable);
+        let leads_into = |link: &PathBuf, secret: &PathBuf| {
+            let target = Route::of(link).end;
+            !link.starts_with(secret) && target.starts_with(secret) && target != *secret
         };
-        // The program could swap such a path for a link to anywhere, and has it through the wider grant.
-        let is_swappable =
-            |path: &Path| confinement.write.iter().any(|folder| is_below(path, Path::new(folder)));
+        // The program may have made a link in an earlier run, to widen its next grant; and only a path
+        // that names the inside of a hidden folder is meant to reach it.
+        let honest = |route: &&Route| {
+            route.links.iter().filter(|link| !pinned.contains(link)).all(|link| {
+                !changeable.iter().any(|folder| link.starts_with(folder))
+                    && !secrets.iter().any(|secret| route.end.starts_with(secret) && leads_into(link, secret))
+            })
+        };
+        let granted = read.iter().chain(&write).filter(honest).map(|route| route.end.clone());
+        Self {
+            list: granted.filter(|path| path.is_dir() && !secrets.contains(path)).collect(),
+            read: around(system_read.iter().chain(&read).chain(&write).filter(honest), &secrets),
+            write: around(write.iter().filter(honest), &unwritable),
+            system_write: around(system_write.iter(), &unwritable),
+        }
+    }
+}
 
-        let mut wanted: Vec<(PathBuf, Right)> = system().map(|path| (path, Right::Read)).collect();
-        wanted.extend(["/dev/null", "/dev/full"].map(|path| (path.into(), Right::Sink)));
-        wanted.extend(confinement.shared_memory.then(|| ("/dev/shm".into(), Right::Write)));
-        wanted.extend(confinement.read.iter().map(|path| (path.into(), Right::Read)));
-        wanted.extend(confinement.write.iter().map(|path| (path.into(), Right::Write)));
+/// Where a path leads, and the symlinks on the way.
+struct Route {
+    end: PathBuf,
+    links: Vec<PathBuf>,
+}
 
-        let mut grants = Self::default();
-        for (path, right) in wanted {
-            let Ok(grant) = Grant::open(&path, right, 0) else { continue };
-            let leads_to_hidden = real.iter().any(|folder| grant.real_path.starts_with(folder));
-            if names_hidden(&path) || !(leads_to_hidden || is_swappable(&path)) {
-                grants.add_around(grant, &hidden);
+impl Route {
+    /// Unlike `canonicalize`, this also says where a missing path or a dangling link would be.
+    fn of(path: &Path) -> Self {
+        let mut route = Self { end: PathBuf::from("/"), links: Vec::new() };
+        route.follow(path);
+        route
+    }
+
+    fn follow(&mut self, path: &Path) {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(self.end.pop()),
+                _ => {
+                    self.end.push(component);
+                    if self.links.len() < MOST_LINKS
+                        && let Ok(target) = fs::read_link(&self.end)
+                    {
+                        self.links.push(self.end.clone());
+                        self.end.pop();
+                        self.follow(&target);
+                    }
+                }
             }
         }
-        grants
     }
+}
 
-    pub fn of_this_process() -> io::Result<Self> {
-        Ok(Self(vec![Grant::open(Path::new("/proc/self"), Right::Read, 0)?]))
-    }
+fn resolve_all(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<Route> {
+    paths.into_iter().map(|path| Route::of(path.as_ref())).collect()
+}
 
-    pub fn iter(&self) -> impl Iterator<Item = &Grant> {
-        self.0.iter()
-    }
-
-    pub fn into_writable(self) -> Vec<PathBuf> {
-        self.0.into_iter().filter(|grant| grant.right == Right::Write).map(|grant| grant.real_path).collect()
-    }
-
-    fn add_around(&mut self, grant: Grant, hidden: &[PathBuf]) {
-        if hidden.contains(&grant.real_path) {
-            return;
-        }
-        if !hidden.iter().any(|path| path.starts_with(&grant.real_path)) {
-            return self.0.push(grant);
-        }
-        // A link needs no rule, since Landlock judges what it leads to.
-        let children = fs::read_dir(&grant.real_path).into_iter().flatten().flatten();
-        let children =
-            children.filter_map(|child| Grant::open(&child.path(), grant.right, libc::O_NOFOLLOW).ok());
-        for child in children.filter(|child| child.file.metadata().is_ok_and(|it| !it.is_symlink())) {
-            self.add_around(child, hidden);
-        }
-        if grant.is_folder {
-            self.0.push(Grant { right: Right::List, ..grant });
+/// Covers the routes' ends, except for the paths to avoid and the folders that lead to those.
+fn around<'a>(routes: impl Iterator<Item = &'a Route>, avoid: &[PathBuf]) -> Vec<PathBuf> {
+    let mut pending: Vec<PathBuf> = routes.map(|route| route.end.clone()).collect();
+    let mut covered = Vec::new();
+    while let Some(path) = pending.pop() {
+        if !avoid.iter().any(|avoided| avoided.starts_with(&path)) {
+            covered.push(path);
+        } else if !avoid.contains(&path) {
+            // A link needs no rule: what it leads to has one or is outside the grant.
+            let entries = fs::read_dir(&path).into_iter().flatten().flatten();
+            let real = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+            pending.extend(real.map(|entry| entry.path()));
         }
     }
-}
-
-impl Grant {
-    fn open(path: &Path, right: Right, flags: i32) -> io::Result<Self> {
-        let file = File::options().read(true).custom_flags(libc::O_PATH | flags).open(path)?;
-        Ok(Self { is_folder: file.metadata()?.is_dir(), right, real_path: real_path(&file)?, file })
-    }
-}
-
-/// Where an open file is, whatever has become of the links that led to it.
-pub fn real_path(file: impl AsFd) -> io::Result<PathBuf> {
-    fs::read_link(handle(file))
-}
-
-/// A path that leads to exactly this open file.
-pub fn handle(file: impl AsFd) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_fd().as_raw_fd()).into()
-}
-
-fn system() -> impl Iterator<Item = PathBuf> {
-    let etc = fs::read_dir("/etc").into_iter().flatten().flatten();
-    let versioned = etc
-        .filter(|entry| VERSIONED.iter().any(|name| entry.file_name().to_string_lossy().starts_with(name)));
-    SYSTEM.split_whitespace().map(PathBuf::from).chain(versioned.map(|entry| entry.path()))
-}
-
-fn is_below(path: &Path, folder: &Path) -> bool {
-    let rest = path.strip_prefix(folder).map(|rest| rest.components().collect::<Vec<_>>());
-    rest.is_ok_and(|rest| !rest.is_empty() && !rest.contains(&Component::ParentDir))
-}
-
-/// Where `path` leads, and each link on the way there: replacing one would lead the host elsewhere.
-fn places(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let links = path.ancestors().filter(|step| step.is_symlink());
-    links.filter_map(|link| Some(resolved(link.parent()?).join(link.file_name()?))).chain([resolved(path)])
-}
-
-/// Without links, as far as the path exists.
-fn resolved(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent(), path.file_name()) {
-        (Ok(real), ..) => real,
-        (Err(_), Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => path.to_owned(),
-    }
+    covered
 }

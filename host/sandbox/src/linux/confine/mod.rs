@@ -1,82 +1,100 @@
-//! Confinement: Landlock for files, seccomp for the rest, and the keeper for what needs judgement.
+//! Confining a process: no capabilities, Landlock for files and signals, seccomp for the rest.
 
 mod bpf;
-mod broker;
 mod grants;
-mod requests;
 mod syscalls;
+mod system;
 
-use std::io;
+use std::error::Error;
+use std::fs::File;
 use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
 
-pub use broker::Broker;
 use landlock::{
-    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreatedAttr, RulesetError, Scope,
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, Scope,
 };
 use nix::errno::Errno;
+use nix::fcntl::{AT_FDCWD, OFlag, OpenHow, ResolveFlag, openat2};
+use nix::sys::prctl;
 
-pub use self::grants::Grants;
-use self::grants::Right;
 use super::wire::{Confinement, Failure, Step};
+pub use bpf::can_ask_keeper;
+use grants::Grants;
 
-/// The first Landlock ABI that does each thing. Below it, seccomp and the keeper stand in.
-pub mod since {
-    pub const MOVING_FILES: u32 = 2;
-    pub const TRUNCATION: u32 = 3;
-    pub const PORTS: u32 = 4;
-    pub const SIGNALS: u32 = 6;
+/// The Landlock ABIs from which the kernel itself governs these.
+pub const ABI_MOVES: u32 = 2;
+pub const ABI_TRUNCATION: u32 = 3;
+pub const ABI_SIGNALS: u32 = 6;
+
+/// A confinement whose paths are worked out.
+pub struct Plan<'a> {
+    confinement: &'a Confinement,
+    grants: Grants,
 }
 
-/// For the keeper, which acts on the program's behalf and must be able to do no more. With
-/// `no_new_privs`, not even root gets capabilities back from an exec.
-pub fn drop_privileges() -> nix::Result<()> {
+impl<'a> Plan<'a> {
+    /// Runs in the keeper, which gives up its own privileges here: it is going to act for the program,
+    /// and must be able to do no more than the program's user.
+    pub fn prepare(confinement: &'a Confinement) -> Result<Self, Failure> {
+        drop_privileges().step("give up privileges")?;
+        Ok(Self { confinement, grants: Grants::new(confinement) })
+    }
+
+    pub fn into_writable(self) -> Vec<PathBuf> {
+        self.grants.write
+    }
+
+    /// Confines this process for good. Returns what the keeper must hold: the process's folder in
+    /// /proc, whose rule lapses if the kernel forgets the inode, and then the seccomp listener, if any.
+    pub fn enter(&self) -> Result<Vec<OwnedFd>, Failure> {
+        let own_folder = File::open("/proc/self").step("open /proc/self")?;
+        self.restrict_files(&own_folder).step("apply the Landlock rules")?;
+        let listener = bpf::install(&syscalls::rules(self.confinement)).step("apply the seccomp filter")?;
+        Ok([own_folder.into()].into_iter().chain(listener).collect())
+    }
+
+    fn restrict_files(&self, own_folder: &File) -> Result<(), Box<dyn Error>> {
+        let abi = ABI::from(self.confinement.abi as i32);
+        let all = AccessFs::from_all(abi);
+        let read = AccessFs::from_read(abi);
+        let write = all & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::ResolveUnix);
+
+        let mut ruleset =
+            Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(all)?;
+        if self.confinement.abi >= ABI_SIGNALS {
+            ruleset = ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?;
+        }
+        let mut ruleset = ruleset.create()?.add_rule(PathBeneath::new(own_folder, read))?;
+        let Grants { list, read: readable, write: writable, system_write } = &self.grants;
+        for (paths, access) in
+            [(list, AccessFs::ReadDir.into()), (readable, read), (writable, write), (system_write, write)]
+        {
+            for rule in paths.iter().filter_map(|path| rule(path, access, abi)) {
+                ruleset = ruleset.add_rule(rule)?;
+            }
+        }
+        ruleset.restrict_self()?;
+        Ok(())
+    }
+}
+
+/// A path that cannot be opened grants nothing. Paths arrive resolved, so a symlink in one was put
+/// there since, and is not followed.
+fn rule(path: &Path, access: BitFlags<AccessFs>, abi: ABI) -> Option<PathBeneath<File>> {
+    let how =
+        OpenHow::new().flags(OFlag::O_PATH | OFlag::O_CLOEXEC).resolve(ResolveFlag::RESOLVE_NO_SYMLINKS);
+    let file = File::from(openat2(AT_FDCWD, path, how).ok()?);
+    let access = if file.metadata().ok()?.is_dir() { access } else { access & AccessFs::from_file(abi) };
+    Some(PathBeneath::new(file, access))
+}
+
+/// With `no_new_privs`, not even root's `exec` brings back a capability that was not held.
+fn drop_privileges() -> nix::Result<()> {
     const CAPABILITY_VERSION_3: u32 = 0x2008_0522;
-    nix::sys::prctl::set_no_new_privs()?;
-    let (mut header, none) = ([CAPABILITY_VERSION_3, 0], [0u32; 6]);
-    // SAFETY: these have the layout of the header and of two sets of three masks.
-    Errno::result(unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), none.as_ptr()) }).map(drop)
-}
-
-/// Confines this process for good. Returns the descriptor on which the [`Broker`] hears it, if any.
-pub fn enter(confinement: &Confinement, grants: &Grants) -> Result<Option<OwnedFd>, Failure> {
-    let own = Grants::of_this_process().step("open /proc/self")?;
-    restrict(confinement, [grants, &own]).step("apply Landlock")?;
-    let installed = match bpf::install(&syscalls::rules(confinement, true), true) {
-        // A process can have one listener, and a container's manager may have taken it.
-        Err(Errno::EBUSY) => bpf::install(&syscalls::rules(confinement, false), false),
-        installed => installed,
-    };
-    installed.map_err(io::Error::from).step("apply seccomp")
-}
-
-fn restrict(confinement: &Confinement, grants: [&Grants; 2]) -> Result<(), RulesetError> {
-    let abi = ABI::from(confinement.abi.min(since::SIGNALS) as i32);
-    let guards_ports = confinement.abi >= since::PORTS && !confinement.listen;
-    let mut ruleset = Ruleset::default()
-        .set_compatibility(CompatLevel::HardRequirement)
-        .handle_access(AccessFs::from_all(abi))?;
-    if guards_ports {
-        ruleset = ruleset.handle_access(AccessNet::BindTcp)?;
-    }
-    if confinement.abi >= since::SIGNALS {
-        ruleset = ruleset.scope(Scope::from_all(abi))?;
-    }
-    let mut ruleset = ruleset.create()?;
-    if guards_ports {
-        // Clients bind to port 0 to choose their address.
-        ruleset = ruleset.add_rule(NetPort::new(0, AccessNet::BindTcp))?;
-    }
-    let devices = AccessFs::MakeChar | AccessFs::MakeBlock;
-    for grant in grants.into_iter().flat_map(Grants::iter) {
-        let access = match grant.right {
-            Right::List => AccessFs::ReadDir.into(),
-            Right::Read => AccessFs::from_read(abi),
-            Right::Sink => AccessFs::from_file(abi),
-            Right::Write => AccessFs::from_all(abi) & !devices,
-        };
-        let access = if grant.is_folder { access } else { access & AccessFs::from_file(abi) };
-        ruleset = ruleset.add_rule(PathBeneath::new(&grant.file, access))?;
-    }
-    ruleset.restrict_self().map(drop)
+    prctl::set_no_new_privs()?;
+    let (mut this_process, none) = ([CAPABILITY_VERSION_3, 0], [0u32; 6]);
+    // SAFETY: the arrays have the layout of capset's header and of its two sets of three masks.
+    Errno::result(unsafe { libc::syscall(libc::SYS_capset, this_process.as_mut_ptr(), none.as_ptr()) })?;
+    Ok(())
 }

@@ -1,154 +1,193 @@
-//! Which system calls a confined program may make.
+//! The system calls that would reach past Landlock, and what becomes of each.
 
-#[allow(clippy::wildcard_imports)]
 use libc::*;
 use nix::errno::Errno;
 
-use super::bpf::{Rules, Verdict, equals, has_bits, masked};
-use super::since;
+use super::bpf::{Action, NEWEST_CALL, Rules, arg};
+use super::{ABI_MOVES, ABI_SIGNALS, ABI_TRUNCATION};
+use crate::linux::broker::{ATTRIBUTE_CALLS, MOVE_CALLS, SIGNAL_CALLS, TUNING_CALLS};
 use crate::linux::wire::Confinement;
 
-const DENIED: Verdict = Verdict::Fail(Errno::EACCES);
-const FORBIDDEN: Verdict = Verdict::Fail(Errno::EPERM);
-/// Programs take this as their cue to use an older call, which can be judged.
-const ABSENT: Verdict = Verdict::Fail(Errno::ENOSYS);
+const FORBID: Action = Action::Fail(Errno::EPERM);
+const DENY: Action = Action::Fail(Errno::EACCES);
+/// For calls whose users fall back on an older one that the filter can see into.
+const ABSENT: Action = Action::Fail(Errno::ENOSYS);
 
-pub const SYS_FCHMODAT2: c_long = 452;
-/// `which` for one process, in `ioprio_set`.
-const IOPRIO_PROCESS: i32 = 1;
+// These have one number on every architecture, and no name in libc yet.
+const SETXATTRAT: c_long = 463;
+const REMOVEXATTRAT: c_long = 466;
+const OPEN_TREE_ATTR: c_long = 467;
+const FILE_SETATTR: c_long = NEWEST_CALL;
 
-/// Calls that only x86-64 still has, beside their `*at` forms.
-macro_rules! on_x86 {
-    ($($call:expr),*) => {{
-        #[cfg(target_arch = "x86_64")]
-        let calls = &[$($call),*];
-        #[cfg(not(target_arch = "x86_64"))]
-        let calls = &[];
-        calls
-    }};
-}
-
-/// Without a keeper to ask, whatever it would have judged is forbidden.
-pub fn rules(confinement: &Confinement, has_broker: bool) -> Rules {
-    let (mut rules, ask) = (Rules::default(), if has_broker { Verdict::AskKeeper } else { FORBIDDEN });
+pub fn rules(confinement: &Confinement) -> Rules {
+    let mut rules = Rules::default();
+    files(&mut rules, confinement.abi);
     sockets(&mut rules, confinement);
-    files(&mut rules, confinement.abi, ask, has_broker);
-    processes(&mut rules, confinement.abi, ask);
+    processes(&mut rules, confinement.abi);
     kernel(&mut rules);
     rules
 }
 
-fn sockets(rules: &mut Rules, &Confinement { network, listen, .. }: &Confinement) {
-    let kind = |kind| masked(1, 0xf, kind);
-    for family in [AF_INET, AF_INET6] {
-        if network || listen {
-            rules.when(SYS_socket, &[equals(0, family), kind(SOCK_STREAM)], Verdict::Allow);
+fn files(rules: &mut Rules, abi: u32) {
+    const SET_ID: c_int = (S_ISUID | S_ISGID) as c_int;
+    const ACCESS_MODE: c_int = O_WRONLY | O_RDWR;
+    const CREATING: c_int = O_CREAT | (O_TMPFILE & !O_DIRECTORY);
+    let opens = [
+        (SYS_openat, 2),
+        #[cfg(target_arch = "x86_64")]
+        (SYS_open, 1),
+    ];
+    for (call, flags) in opens {
+        // Access mode 3 asks for neither reading nor writing, so Landlock checks nothing.
+        rules.when(call, &[arg(flags).bits(ACCESS_MODE).is(ACCESS_MODE)], DENY);
+        if abi < ABI_TRUNCATION {
+            rules.when(call, &[arg(flags).bits(O_TRUNC | ACCESS_MODE).is(O_TRUNC | O_RDONLY)], DENY);
         }
-        if network {
-            rules.when(SYS_socket, &[equals(0, family), kind(SOCK_DGRAM)], Verdict::Allow);
-        }
+        rules.when(call, &[arg(flags).has_any(CREATING), arg(flags + 1).has_any(SET_ID)], FORBID);
+        // The commonest call that has rules need not run the rest of the filter.
+        rules.always(&[call], Action::Allow);
     }
-    if network {
-        // Lists the machine's addresses.
-        rules.when(SYS_socket, &[equals(0, AF_NETLINK), equals(2, NETLINK_ROUTE)], Verdict::Allow);
-    } else {
-        rules.always(&[SYS_connect], DENIED);
-        for (call, flags) in [(SYS_sendto, 3), (SYS_sendmsg, 2), (SYS_sendmmsg, 3)] {
-            rules.when(call, &[has_bits(flags, MSG_FASTOPEN)], DENIED);
-        }
+    rules.when(SYS_mknodat, &[arg(2).has_any(SET_ID)], FORBID);
+    #[cfg(target_arch = "x86_64")]
+    for call in [SYS_creat, SYS_mknod] {
+        rules.when(call, &[arg(1).has_any(SET_ID)], FORBID);
     }
-    // A datagram pair could be aimed at any named socket.
-    for pair in [SOCK_STREAM, SOCK_SEQPACKET] {
-        rules.when(SYS_socketpair, &[equals(0, AF_UNIX), kind(pair)], Verdict::Allow);
+    rules.always(&[SYS_openat2], ABSENT);
+
+    rules.always(ATTRIBUTE_CALLS, Action::Ask(&Action::Pretend));
+    if abi < ABI_TRUNCATION {
+        rules.always(&[SYS_truncate], Action::Ask(&DENY));
     }
-    rules.always(&[SYS_socket, SYS_socketpair], DENIED);
-    if !listen {
-        rules.always(&[SYS_listen], DENIED);
+    if abi < ABI_MOVES {
+        rules.always(MOVE_CALLS, Action::Ask(&Action::Allow));
     }
+    // Programs that copy files take this for a file system without extended attributes.
+    let unsupported = Action::Fail(Errno::EOPNOTSUPP);
+    rules.always(&[SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SETXATTRAT, FILE_SETATTR], unsupported);
+    rules.always(&[SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr, REMOVEXATTRAT], unsupported);
+
+    // These change a file, or hold up its other users, through a descriptor open only for reading.
+    const FS_IOC_FSSETXATTR: c_int = 0x401C_5820;
+    const FS_IOC_ENABLE_VERITY: c_int = 0x4080_6685;
+    const FS_IOC_SET_ENCRYPTION_POLICY: c_int = 0x800C_6613_u32 as c_int;
+    for request in [
+        FS_IOC_SETFLAGS as c_int,
+        FS_IOC_SETVERSION as c_int,
+        FS_IOC_FSSETXATTR,
+        FS_IOC_ENABLE_VERITY,
+        FS_IOC_SET_ENCRYPTION_POLICY,
+    ] {
+        rules.when(SYS_ioctl, &[arg(1).is(request)], unsupported);
+    }
+    rules.when(SYS_fcntl, &[arg(1).is(F_SETLEASE)], FORBID);
 }
 
-fn files(rules: &mut Rules, abi: u32, ask: Verdict, has_broker: bool) {
-    rules.always(&[SYS_fchmod, SYS_fchmodat, SYS_FCHMODAT2, SYS_fchown, SYS_fchownat, SYS_utimensat], ask);
-    rules.always(on_x86![SYS_chmod, SYS_chown, SYS_lchown], ask);
-    rules.always(on_x86![SYS_utime, SYS_utimes, SYS_futimesat], ABSENT);
-    let attributes =
-        [SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr];
-    rules.always(&attributes, Verdict::Fail(Errno::EOPNOTSUPP));
-    // Setting flags, extended flags, the generation and verity; then typing into a terminal.
-    for request in [0x4008_6602_u32, 0x401c_5820, 0x4008_7602, 0x4080_6685, 0x5412, 0x541c] {
-        rules.when(SYS_ioctl, &[equals(1, request)], FORBIDDEN);
-    }
-    // A lease would make others wait to open a file.
-    rules.when(SYS_fcntl, &[equals(1, F_SETLEASE)], DENIED);
-
-    // Its flags are behind a pointer.
-    rules.always(&[SYS_openat2], ABSENT);
-    let opens: &[(c_long, u32)] = on_x86![(SYS_open, 1)];
-    for &(call, flags) in opens.iter().chain(&[(SYS_openat, 2)]) {
-        for creates in [O_CREAT, O_TMPFILE] {
-            rules.when(call, &[has_bits(flags, creates), has_bits(flags + 1, S_ISUID as i32)], FORBIDDEN);
-        }
-        if abi < since::TRUNCATION {
-            for not_writing in [O_RDONLY, 3] {
-                rules.when(call, &[masked(flags, O_TRUNC | 3, O_TRUNC | not_writing)], DENIED);
+fn sockets(rules: &mut Rules, &Confinement { network, listen, .. }: &Confinement) {
+    let kind = arg(1).bits(!(SOCK_CLOEXEC | SOCK_NONBLOCK));
+    let mut allow = |family, socket_kind, protocol| {
+        let tests = [arg(0).is(family), kind.is(socket_kind), arg(2).is(protocol)];
+        rules.when(SYS_socket, &tests, Action::Allow);
+    };
+    if network || listen {
+        for family in [AF_INET, AF_INET6] {
+            allow(family, SOCK_STREAM, 0);
+            allow(family, SOCK_STREAM, IPPROTO_TCP);
+            if network {
+                allow(family, SOCK_DGRAM, 0);
+                allow(family, SOCK_DGRAM, IPPROTO_UDP);
             }
         }
+        // For listing the machine's addresses.
+        allow(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+        allow(AF_NETLINK, SOCK_DGRAM, NETLINK_ROUTE);
     }
-    let makers: &[(c_long, u32)] = on_x86![(SYS_creat, 1), (SYS_mknod, 1)];
-    for &(call, mode) in makers.iter().chain(&[(SYS_mknodat, 2)]) {
-        rules.when(call, &[has_bits(mode, S_ISUID as i32)], FORBIDDEN);
+    // A datagram pair could still send to any named socket.
+    for connected in [SOCK_STREAM, SOCK_SEQPACKET] {
+        rules.when(SYS_socketpair, &[arg(0).is(AF_UNIX), kind.is(connected)], Action::Allow);
     }
-    if abi < since::TRUNCATION {
-        rules.always(&[SYS_truncate], ask);
-    }
-    if abi < since::MOVING_FILES && has_broker {
-        rules.always(&[SYS_renameat, SYS_renameat2, SYS_linkat], ask);
-        rules.always(on_x86![SYS_rename, SYS_link], ask);
-    }
-}
+    rules.always(&[SYS_socket, SYS_socketpair], DENY);
 
-fn processes(rules: &mut Rules, abi: u32, ask: Verdict) {
-    for call in
-        [SYS_prlimit64, SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setparam, SYS_sched_setattr]
-    {
-        rules.when(call, &[equals(0, 0)], Verdict::Allow);
-        rules.always(&[call], ask);
-    }
-    for (call, one_process) in [(SYS_setpriority, PRIO_PROCESS as i32), (SYS_ioprio_set, IOPRIO_PROCESS)] {
-        rules.when(call, &[equals(0, one_process), equals(1, 0)], Verdict::Allow);
-        rules.when(call, &[equals(0, one_process)], ask);
-        rules.always(&[call], FORBIDDEN);
-    }
-    if abi < since::SIGNALS {
-        rules.always(&[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo], ask);
-        rules.always(&[SYS_pidfd_send_signal], ABSENT);
-        // F_SETOWN_EX, FIOSETOWN and SIOCSPGRP aim a descriptor's signals as F_SETOWN does.
-        for (call, request) in
-            [(SYS_fcntl, F_SETOWN), (SYS_fcntl, 15), (SYS_ioctl, 0x8901), (SYS_ioctl, 0x8902)]
-        {
-            rules.when(call, &[equals(1, request)], FORBIDDEN);
+    if !network {
+        rules.always(&[SYS_connect], DENY);
+        // TCP Fast Open connects without `connect`.
+        for (call, flags) in [(SYS_sendto, 3), (SYS_sendmsg, 2), (SYS_sendmmsg, 3)] {
+            rules.when(call, &[arg(flags).has_any(MSG_FASTOPEN)], DENY);
         }
     }
-    let meddling =
-        [SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_process_madvise, SYS_pidfd_getfd];
-    rules.always(&meddling, FORBIDDEN);
-    rules.always(&[SYS_kcmp, SYS_migrate_pages, SYS_move_pages, SYS_setns], FORBIDDEN);
-    // Without capabilities, every other namespace needs this one first.
-    for call in [SYS_clone, SYS_unshare] {
-        rules.when(call, &[has_bits(0, CLONE_NEWUSER)], FORBIDDEN);
+    if !listen {
+        rules.always(&[SYS_listen], DENY);
+        rules.always(&[SYS_bind], if network { Action::Ask(&Action::Allow) } else { DENY });
     }
-    rules.always(&[SYS_clone3], ABSENT);
 }
 
-/// What is shared with the user's other processes, or goes round the rules above.
+fn processes(rules: &mut Rules, abi: u32) {
+    // A keeper that is ending the tree stops answering, so a fork bomb cannot flee to new groups.
+    rules.always(&[SYS_setsid, SYS_setpgid], Action::Ask(&Action::Allow));
+
+    // Zero means the caller or, to `kill`, its process group.
+    let others = [arg(0).is_not(0)];
+    for &call in TUNING_CALLS {
+        rules.when(call, &others, Action::Ask(&FORBID));
+    }
+    const IOPRIO_WHO_PROCESS: c_int = 1;
+    for (call, one_process) in
+        [(SYS_setpriority, PRIO_PROCESS as c_int), (SYS_ioprio_set, IOPRIO_WHO_PROCESS)]
+    {
+        rules.when(call, &[arg(0).is_not(one_process)], FORBID);
+        rules.when(call, &[arg(1).is_not(0)], Action::Ask(&FORBID));
+    }
+
+    if abi < ABI_SIGNALS {
+        for &call in SIGNAL_CALLS {
+            rules.when(call, &others, Action::Ask(&FORBID));
+        }
+        rules.always(&[SYS_pidfd_send_signal], ABSENT);
+        // These name a process to be sent SIGIO.
+        const F_SETOWN_EX: c_int = 15;
+        const FIOSETOWN: c_int = 0x8901;
+        const SIOCSPGRP: c_int = 0x8902;
+        for (call, request) in
+            [(SYS_fcntl, F_SETOWN), (SYS_fcntl, F_SETOWN_EX), (SYS_ioctl, FIOSETOWN), (SYS_ioctl, SIOCSPGRP)]
+        {
+            rules.when(call, &[arg(1).is(request)], FORBID);
+        }
+    }
+    // Typing into a terminal.
+    for request in [TIOCSTI, TIOCLINUX] {
+        rules.when(SYS_ioctl, &[arg(1).is(request as c_int)], FORBID);
+    }
+    rules.always(&[SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_process_madvise], FORBID);
+    rules.always(&[SYS_pidfd_getfd, SYS_kcmp, SYS_migrate_pages, SYS_move_pages], FORBID);
+
+    // System V objects, message queues and keys are shared by the user's processes, and are not files.
+    rules.always(&[SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget, SYS_semop, SYS_semtimedop], FORBID);
+    rules.always(&[SYS_semctl, SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl], FORBID);
+    rules.always(&[SYS_mq_open, SYS_mq_unlink, SYS_add_key, SYS_request_key, SYS_keyctl], FORBID);
+}
+
+/// What an unprivileged process may ask of the kernel, and a plugin has no use for.
 fn kernel(rules: &mut Rules) {
-    rules.always(&[SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register], ABSENT);
-    rules.always(&[SYS_keyctl, SYS_add_key, SYS_request_key, SYS_mq_open, SYS_mq_unlink], FORBIDDEN);
-    rules.always(
-        &[SYS_shmget, SYS_shmat, SYS_shmctl, SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl],
-        FORBIDDEN,
+    const NAMESPACES: c_int = CLONE_NEWUSER
+        | CLONE_NEWNS
+        | CLONE_NEWPID
+        | CLONE_NEWNET
+        | CLONE_NEWIPC
+        | CLONE_NEWUTS
+        | CLONE_NEWCGROUP;
+    for call in [SYS_clone, SYS_unshare] {
+        rules.when(call, &[arg(0).has_any(NAMESPACES)], FORBID);
+    }
+    // What io_uring does never passes through the filter.
+    rules.always(&[SYS_clone3, SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register], ABSENT);
+    rules.always(&[SYS_memfd_secret], ABSENT);
+    rules.always(&[SYS_setns, SYS_mount, SYS_umount2, SYS_pivot_root, SYS_chroot, SYS_move_mount], FORBID);
+    rules.always(&[SYS_open_tree, OPEN_TREE_ATTR, SYS_fsopen, SYS_fspick, SYS_mount_setattr], FORBID);
+    rules.always(&[SYS_bpf, SYS_perf_event_open, SYS_userfaultfd, SYS_fanotify_init, SYS_syslog], FORBID);
+    rules.always(&[SYS_open_by_handle_at, SYS_quotactl, SYS_quotactl_fd], FORBID);
+    // A newer listener would be asked in place of a keeper that has been killed.
+    rules.when(
+        SYS_seccomp,
+        &[arg(1).has_any(SECCOMP_FILTER_FLAG_NEW_LISTENER as c_int)],
+        Action::Fail(Errno::EBUSY),
     );
-    rules.always(&[SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl], FORBIDDEN);
-    rules.always(&[SYS_bpf, SYS_perf_event_open, SYS_userfaultfd, SYS_syslog, SYS_fanotify_init], FORBIDDEN);
-    rules.always(&[SYS_open_by_handle_at], FORBIDDEN);
 }
