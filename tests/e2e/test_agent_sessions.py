@@ -52,6 +52,19 @@ def test_a_run_cut_short_in_a_tool_call_leaves_a_usable_session(claw, model, vic
     assert "no recorded result" in str(result)
 
 
+def test_ctrl_c_in_a_chat_stops_the_run_and_not_the_chat(claw, model):
+    add_python(claw, "staller", STALL)
+    use(claw, model)
+    model.will(call("stall"))
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    chat = claw.spawn("chat", bufsize=0, **pipes)
+    chat.stdin.write(b"one\n")
+    assert chat.stderr.readline() == b"[stall]\n"
+    chat.send_signal(signal.SIGINT)
+    assert b"interrupted" in chat.stderr.readline()
+    assert chat.communicate(b"two\n")[0] == b"ok\n"
+
+
 def test_two_messages_to_one_session_take_turns(claw, model):
     use(claw, model)
     claw.serve()

@@ -19,7 +19,8 @@ def test_an_installed_plugin_works_without_its_source(claw, tmp_path):
 
 
 def test_a_repository_installs_all_its_plugins_or_those_named(claw, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "repo", ignore=shutil.ignore_patterns("rust"))
+    for example in ["python", "shell", "typescript"]:
+        shutil.copytree(ROOT / "examples" / example, tmp_path / "repo" / example)
     assert "has no plugin `nope`" in install(claw, "repo", "--only", "notes,nope", code=1)
     install(claw, "repo", "--only", "clock")
     assert ids(claw) == ["clock"]
