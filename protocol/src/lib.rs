@@ -8,6 +8,7 @@ mod error;
 pub mod events;
 mod frame;
 mod json;
+pub mod library;
 pub mod messages;
 mod outbox;
 mod peer;

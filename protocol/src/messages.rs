@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::library::{PromptDefinition, ResourceDefinition, ResourceTemplateDefinition};
 use crate::{Json, RawValue};
 
 pub mod method {
@@ -19,6 +20,8 @@ pub mod method {
     pub const CALL_COMMAND: &str = "commands/call";
     pub const CALL_METHOD: &str = "methods/call";
     pub const RUN_PROGRAM: &str = "programs/run";
+    pub const READ_RESOURCE: &str = "resources/read";
+    pub const GET_PROMPT: &str = "prompts/get";
     pub const HTTP_REQUEST: &str = "http/request";
 
     pub const CANCEL: &str = "$/cancel";
@@ -78,6 +81,12 @@ pub struct Configure {
 pub struct Registrations {
     pub tools: Vec<ToolDefinition>,
     pub hooks: Vec<HookDefinition>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<ResourceDefinition>,
+    #[serde(rename = "resourceTemplates", skip_serializing_if = "Vec::is_empty")]
+    pub resource_templates: Vec<ResourceTemplateDefinition>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prompts: Vec<PromptDefinition>,
     pub routes: Vec<RouteDefinition>,
     pub commands: Vec<CommandDefinition>,
     /// The names of the work that it runs from activation to deactivation.

@@ -49,7 +49,9 @@ def test_a_modern_client_discovers_the_server_and_needs_its_metadata(claw):
     client = RawClient(claw)
     found = client.ask("server/discover")["result"]
     assert {"2024-11-05", "2026-07-28"} <= set(found["supportedVersions"])
-    assert found["capabilities"] == {"tools": {"listChanged": True}}
+    assert found["capabilities"] == {
+        kind: {"listChanged": True} for kind in ["tools", "resources", "prompts"]
+    }
     listed = client.ask("tools/list")["result"]
     assert (listed["resultType"], listed["ttlMs"], listed["cacheScope"]) == (
         "complete",

@@ -1,15 +1,6 @@
 server:
-  # Plugins offer tools, so the host has no resources, prompts or completion of their arguments.
+  # The host does not complete arguments, or watch a resource.
   - completion-complete
-  - resources-list
-  - resources-read-text
-  - resources-read-binary
-  - resources-templates-read
-  - prompts-list
-  - prompts-get-simple
-  - prompts-get-with-args
-  - prompts-get-embedded-resource
-  - prompts-get-with-image
   - resources-subscribe
   - resources-unsubscribe
   # A plugin's log goes to its file, and not to the client.

@@ -1,19 +1,6 @@
 server:
-  # Plugins offer tools, so the host has no resources, prompts or completion of their arguments.
+  # The host does not complete arguments.
   - completion-complete
-  - resources-list
-  - resources-read-text
-  - resources-read-binary
-  - resources-templates-read
-  - prompts-list
-  - prompts-get-simple
-  - prompts-get-with-args
-  - prompts-get-embedded-resource
-  - prompts-get-with-image
-  - sep-2164-resource-not-found
-  - caching:sep-2549-prompts-list-caching-hints
-  - caching:sep-2549-resources-list-caching-hints
-  - caching:sep-2549-resources-templates-list-caching-hints
   # A tool cannot ask the client for anything, so none needs a capability of the client's.
   - server-stateless:sep-2575-server-rejects-undeclared-capability
   - server-stateless:sep-2575-missing-capability-http-400

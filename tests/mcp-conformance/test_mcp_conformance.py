@@ -16,6 +16,8 @@ def test_every_scenario_passes_but_those_listed(claw, tmp_path, revision):
     claw.env["OPENCLAW_TOKEN"] = "conformance"
     files = {name: (HERE / "fixtures" / name).read_text() for name in ["index.cjs", "schema.json"]}
     claw.add("fixture", files, entry="index.cjs")
+    library = {"library.py": (HERE / "fixtures/library.py").read_text()}
+    claw.add("library", library, mcp={"command": ["python3", "library.py"]})
     claw.serve()
     assert "test_simple_text" in claw.tool_names()
     command = [NODE, "--require", HERE / "fixtures/with-token.cjs", SUITE, "server"]

@@ -39,7 +39,7 @@ pub(crate) struct Member {
     pub is_known: bool,
     version: String,
     /// It has loaded. One that has not keeps its names, so that they do not pass to another plugin.
-    is_listed: bool,
+    pub is_listed: bool,
 }
 
 /// Serialises as MCP's `Tool`.

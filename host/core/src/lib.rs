@@ -11,6 +11,7 @@ mod database;
 mod hooks;
 mod host;
 mod methods;
+mod library;
 mod metrics;
 mod offer;
 mod plugin;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use openclaw_manifest::{Origin, Permissions, Problem, hook_name};
+use openclaw_manifest::{Origin, Permissions, Problem, Translation, hook_name};
 use openclaw_protocol::messages::Registrations;
 use openclaw_supervisor::{Failure, Stage};
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,7 @@ pub struct PluginSummary {
 pub struct PluginDetails {
     #[serde(flatten)]
     pub summary: PluginSummary,
+    pub translations: BTreeMap<String, Translation>,
     pub folder: PathBuf,
     pub data_dir: Option<PathBuf>,
     pub log_file: PathBuf,
@@ -82,6 +83,7 @@ impl Host {
         let plan = state.serving().map(|supervisor| supervisor.plan()).or_else(|| found.plan.clone().ok());
         Ok(PluginDetails {
             summary,
+            translations: found.spec.as_ref().map(|spec| spec.translations.clone()).unwrap_or_default(),
             folder: found.folder.clone(),
             data_dir: plan.as_ref().map(|plan| plan.data_dir()),
             log_file: self.0.paths.plugin_log(&plugin.id),

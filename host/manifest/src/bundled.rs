@@ -48,6 +48,7 @@ impl BundledHook {
             description: description.to_owned(),
             root: PathBuf::new(),
             manifest: PathBuf::new(),
+            translations: Default::default(),
             code: Code::Bundled(self),
             config_schema: Some(
                 json!({"type": "object", "additionalProperties": false, "properties": self.config_keys()}),

@@ -48,7 +48,7 @@ impl Document {
     }
 
     fn is_json(&self) -> bool {
-        self.file.extension().is_some_and(|extension| extension == "json")
+        self.file.extension().is_some_and(|extension| extension == "json" || extension == "jsonc")
     }
 
     fn parse(&self) -> Result<Value, Problem> {
@@ -94,7 +94,7 @@ impl Document {
     }
 }
 
-fn read_text(file: &Path) -> Result<String, Problem> {
+pub(crate) fn read_text(file: &Path) -> Result<String, Problem> {
     let metadata = file.metadata().context("cannot read it")?;
     if !metadata.is_file() || metadata.len() > LARGEST {
         return Err(Problem::new("must be an ordinary file of at most 1 MiB"));

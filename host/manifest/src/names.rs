@@ -49,6 +49,12 @@ pub(crate) fn is_variable(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
+/// `text` as the name of a variable, such as `API_KEY` for `api-key`.
+pub fn variable_name(text: &str) -> String {
+    let name = text.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if is_variable(&name) { name } else { format!("_{name}") }
+}
+
 pub(crate) fn is_upper_case_variable(name: &str) -> bool {
     is_variable(name) && !name.contains(char::is_lowercase)
 }

@@ -98,7 +98,7 @@ pub(crate) fn expand_home(path: &str) -> Result<PathBuf, Problem> {
 }
 
 /// An absolute `path` without `.` and `..`, worked out without looking at the disk.
-pub(crate) fn normalized(path: &Path) -> PathBuf {
+pub fn normalized(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {
         if component == Component::ParentDir {

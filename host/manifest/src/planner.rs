@@ -91,6 +91,9 @@ impl<'a> Planner<'a> {
         if enabled && (schema.demands_something() || given != Value::Object(Map::new())) {
             check(&plan, &entry, &given)?;
         }
+        if enabled {
+            plan.check_templates()?;
+        }
         plan.secrets.retain(|secret| !secret.is_empty());
         plan.secrets.sort();
         plan.secrets.dedup();

@@ -1,13 +1,15 @@
 //! A plugin as its author describes it, whichever dialect the manifest is in.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use openclaw_protocol::messages::Registrations;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::document::Node;
-use crate::{Permissions, Problem};
+use crate::{McpServer, Permissions, Problem};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PluginSpec {
@@ -15,6 +17,8 @@ pub struct PluginSpec {
     pub id: String,
     pub version: String,
     pub description: String,
+    /// By language, such as `zh`.
+    pub translations: BTreeMap<String, Translation>,
     /// The plugin's folder, with no symbolic link in the path.
     pub root: PathBuf,
     pub manifest: PathBuf,
@@ -25,6 +29,12 @@ pub struct PluginSpec {
     /// What the plugin asks for: the manifest's `permissions`, or the defaults.
     pub permissions: Permissions,
     pub activation: Activation,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Translation {
+    pub name: String,
+    pub description: String,
 }
 
 /// What to run. `entry` is handed to the SDK in `initialize`.
@@ -45,6 +55,7 @@ pub enum Code {
     Bundled(crate::BundledHook),
     /// Any program that speaks the protocol.
     Command(Vec<String>),
+    Mcp(McpServer),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

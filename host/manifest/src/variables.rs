@@ -19,33 +19,46 @@ impl Environment {
 
     /// Fills in the variables of `text` and adds their values to `used`. `$${` gives `${`.
     pub fn expand(&self, text: &str, used: &mut Vec<String>) -> Result<String, Problem> {
-        let (mut expanded, mut rest) = (String::new(), text);
-        while let Some((before, after)) = rest.split_once("${") {
-            expanded += before;
-            if before.ends_with('$') {
-                expanded.push('{');
-                rest = after;
-                continue;
+        substitute(text, |name| {
+            if !is_variable(name) {
+                return Err(no_variable());
             }
-            let (name, after) =
-                after.split_once('}').filter(|(name, _)| is_variable(name)).ok_or_else(|| {
-                    Problem::new("`${` does not begin a variable")
-                        .with_hint("write ${NAME}, or $${ for a plain ${")
-                })?;
             let value = self.0.get(name).ok_or_else(|| {
                 Problem::new(format!("the variable {name} is not set in the host's environment"))
                     .with_hint(format!("set {name} where the host is started, and start it again"))
             })?;
-            expanded += value;
             used.push(value.clone());
-            rest = after;
-        }
-        Ok(expanded + rest)
+            Ok(value.clone())
+        })
     }
 }
 
+/// Replaces each `${…}` with what `value_of` makes of its inside.
+pub(crate) fn substitute(
+    text: &str,
+    mut value_of: impl FnMut(&str) -> Result<String, Problem>,
+) -> Result<String, Problem> {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("${") {
+        expanded += before;
+        if before.ends_with('$') {
+            expanded.push('{');
+            rest = after;
+            continue;
+        }
+        let (inside, after) = after.split_once('}').ok_or_else(no_variable)?;
+        expanded += &value_of(inside)?;
+        rest = after;
+    }
+    Ok(expanded + rest)
+}
+
+fn no_variable() -> Problem {
+    Problem::new("`${` does not begin a variable").with_hint("write ${NAME}, or $${ for a plain ${")
+}
+
 /// The text that expands to `text`.
-pub(crate) fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     text.replace("${", "$${")
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use openclaw_manifest::{Code, Context, Paths, PluginSpec, Problem};
+use openclaw_manifest::{Code, Context, McpServer, Paths, PluginSpec, Problem, Transport};
 use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
@@ -82,7 +82,7 @@ fn select(spec: &PluginSpec, root: &Path, paths: &Paths) -> Result<Vec<DirEntry>
     let ours: Vec<_> = [&paths.state, &paths.cache].iter().flat_map(|it| it.canonicalize()).collect();
     // A `command` may name a program that was built into `target`.
     let named: Vec<_> = match &spec.code {
-        Code::Command(words) => {
+        Code::Command(words) | Code::Mcp(McpServer { transport: Transport::Stdio(words), .. }) => {
             words.iter().map(|word| spec.root.join(word)).filter(|it| it.is_file()).collect()
         }
         _ => Vec::new(),

@@ -14,6 +14,7 @@ use openclaw_runtimes::{Language, Workspace};
 use crate::copy::copy_plugin;
 use crate::handover::{self, Handover};
 use crate::proof::Candidate;
+use crate::servers::SOURCE_PREFIX;
 use crate::store::{self, Claim};
 use crate::{Fetched, Locked, Packages, belongings, off_thread};
 
@@ -27,6 +28,8 @@ pub struct InstallOptions<'a> {
     pub inherit: bool,
     /// Refuse any other content, and take these versions of its dependencies.
     pub locked: Option<&'a Locked>,
+    /// Variables to store for it, by name.
+    pub secrets: &'a [(String, String)],
 }
 
 pub struct Report {
@@ -99,6 +102,12 @@ impl Packages<'_> {
         let claim = self.claim(id).await?;
         let outcome = async {
             let install = self.installed(id)?;
+            if install.source.starts_with(SOURCE_PREFIX) {
+                // Its manifest is all that there is of it. A new copy fetches its packages anew.
+                let plugin = Fetched { source: install.source, ..Fetched::folder(&install.folder)? };
+                let options = InstallOptions { force: true, ..InstallOptions::default() };
+                return self.install_claimed(&claim, &plugin, options).await;
+            }
             let source = install.provenance.as_ref().map_or(&install.source, |it| &it.requested);
             let plugin = self.fetch_one(source, id).await?;
             let options = InstallOptions { link: install.linked, ..InstallOptions::default() };
@@ -181,7 +190,8 @@ impl Packages<'_> {
         let updated = before.map(|before| before.version.clone());
         let mut report = Report { updated, ..Report::unchanged(id, &spec.version) };
         let is_intact = tenancy.holder.as_ref().is_some_and(|holder| holder.spec.is_some());
-        if !linked && !options.force && is_intact && before.is_some_and(|before| before.hash == hash) {
+        let must_renew = linked || options.force || !options.secrets.is_empty();
+        if !must_renew && is_intact && before.is_some_and(|before| before.hash == hash) {
             return Ok(report);
         }
 
@@ -204,10 +214,16 @@ impl Packages<'_> {
         if !shipped.is_empty() {
             cautions.push(format!("It ships file hooks on these events: {}.", shipped.join(", ")));
         }
+        let add_secrets = |stored: &mut Stored| -> Result<(), Problem> {
+            options.secrets.iter().for_each(|(name, value)| stored.set_secret(id, name, value.clone()));
+            Ok(())
+        };
+        let mut stored = if inherits { Stored::read(paths)? } else { Stored::default() };
+        add_secrets(&mut stored)?;
         let candidate = Candidate {
             spec: Arc::new(spec.clone()),
             source,
-            stored: if inherits { Stored::read(paths)? } else { Stored::default() },
+            stored,
             agreed: before,
             must_run: inherits && tenancy.holder.as_ref().is_some_and(|holder| holder.plan.is_ok()),
             always_ask: before.is_none(),
@@ -243,6 +259,9 @@ impl Packages<'_> {
         // host is still running the version before it, whose files must stay.
         let keep_previous =
             before.is_some_and(|old| old.folder == spec.root || (never_ran && old.previous.is_some()));
+        if !options.secrets.is_empty() {
+            Stored::update(paths, add_secrets)?;
+        }
         commit(paths, install, proof.registrations, keep_previous)?;
         handover::end(paths, id)?;
 

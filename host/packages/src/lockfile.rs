@@ -71,6 +71,13 @@ impl Packages<'_> {
                 self.frontend.warn(&problem.with_hint("install it without --link"));
                 continue;
             };
+            if install.source.starts_with(crate::servers::SOURCE_PREFIX) {
+                let problem =
+                    Problem::new(format!("left out {id}, an MCP server that was added by its command"));
+                self.frontend
+                    .warn(&problem.with_hint("install it from a folder whose manifest has the `mcp` key"));
+                continue;
+            }
             let exact = provenance.as_ref().map_or(&install.source, |it| &it.exact).clone();
             let relative =
                 Path::new(&exact).strip_prefix(&folder).map(|it| format!("./{}", it.display())).ok();

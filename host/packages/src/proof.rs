@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use openclaw_core::probe;
-use openclaw_manifest::{Context, Install, Paths, Permissions, Plan, PluginSpec, Problem, Stored};
+use openclaw_manifest::{Code, Context, Install, Paths, Permissions, Plan, PluginSpec, Problem, Stored};
 use openclaw_manifest::{config_entry, draft_plan, plan_with, shipped_events};
 use openclaw_protocol::messages::Registrations;
 use openclaw_protocol::{ErrorKind, RpcError};
@@ -81,6 +81,18 @@ impl Packages<'_> {
         let unset = self.unset_variables(&plan, &candidate.stored).await?;
         let log = self.prepare(&plan).await?;
 
+        if matches!(spec.code, Code::Mcp(_)) {
+            // It can have no hooks, so there is nothing to find out before the user has agreed.
+            let proposal = self.proposal(&candidate, &plan)?;
+            if candidate.always_ask || !proposal.permissions.is_empty() || !candidate.cautions.is_empty() {
+                self.frontend.consent(&proposal).await?;
+            }
+            if needs.is_some() {
+                return Ok(Proof { registrations: Registrations::default(), needs, unset });
+            }
+            let seen = probe(&plan, Depth::Activate, &self.runtimes, &log).await;
+            return self.conclude(seen, &candidate, &plan, needs, unset, &log).await;
+        }
         let confined = Plan {
             permissions: Permissions::default(),
             env: BTreeMap::new(),
@@ -126,11 +138,23 @@ impl Packages<'_> {
                 self.frontend.consent(&Proposal { hooks, cautions, permissions, ..proposal }).await?;
             }
         }
+        self.conclude(seen, &candidate, &plan, needs, unset, &log).await
+    }
+
+    async fn conclude(
+        &self,
+        seen: Result<Registrations, RpcError>,
+        candidate: &Candidate<'_>,
+        plan: &Plan,
+        needs: Option<Problem>,
+        unset: BTreeSet<String>,
+        log: &PluginLog,
+    ) -> Result<Proof, Problem> {
         match seen {
             Ok(registrations) => Ok(Proof { registrations, needs, unset }),
             Err(error) => {
-                let needs = Some(self.excuse(&error, &candidate, &plan, needs.as_ref(), &unset, &log).await?);
-                Ok(Proof { registrations: spec.declared.clone(), needs, unset })
+                let needs = Some(self.excuse(&error, candidate, plan, needs.as_ref(), &unset, log).await?);
+                Ok(Proof { registrations: plan.spec.declared.clone(), needs, unset })
             }
         }
     }
@@ -200,6 +224,7 @@ impl Packages<'_> {
         let mut names = off_thread(move || Ok(variables::read_by(&root))).await?;
         names.retain(|name| {
             !plan.permissions.env.contains(name)
+                && !matches!(&plan.spec.code, Code::Mcp(server) if server.env.contains_key(name))
                 && entry["env"].get(name).is_none()
                 && !stored.secrets.get(plan.id()).is_some_and(|secrets| secrets.contains_key(name))
         });

@@ -1,22 +1,44 @@
 //! Connects a plugin's process to the supervisor.
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use openclaw_manifest::{Context, Plan, Problem};
+use openclaw_manifest::{Code, Context, Plan, Problem};
 use openclaw_protocol::{PLUGIN_READ_FD, PLUGIN_WRITE_FD};
 use openclaw_sandbox::{Exit, Usage, pipe_unread};
 use openclaw_supervisor::{Launched, Launcher, Link, PluginLog};
+use tokio::net::unix::pipe::{Receiver, Sender};
 
+use crate::mcp::Bridge;
 use crate::pipes::{self, Growing};
 use crate::process::{Process, Setting};
-use crate::{Prepared, Runtimes, files, off_thread};
+use crate::{Prepared, Program, Runtimes, files, off_thread};
 
 #[async_trait]
 impl Launcher for Runtimes {
     async fn launch(&self, plan: &Plan, log: &PluginLog) -> Result<Launched, Problem> {
-        let Prepared { mut program, entry } = self.prepared(plan, log).await?;
+        if let Code::Mcp(server) = &plan.spec.code {
+            return self.launch_server(plan, server, log).await;
+        }
+        let Prepared { program, entry } = self.prepared(plan, log).await?;
+        let (cwd, fds) = (plan.spec.root.clone(), [PLUGIN_READ_FD, PLUGIN_WRITE_FD]);
+        let ((reader, writer), link) = self.start(plan, program, cwd, fds, log).await?;
+        Ok(Launched { reader: Box::new(reader), writer: Box::new(writer), entry, link: Arc::new(link) })
+    }
+}
+
+impl Runtimes {
+    /// Starts the plugin's own process, which reads the first of `fds` and writes the second.
+    pub(crate) async fn start(
+        &self,
+        plan: &Plan,
+        mut program: Program,
+        cwd: PathBuf,
+        fds: [RawFd; 2],
+        log: &PluginLog,
+    ) -> Result<((Growing<Receiver>, Growing<Sender>), ProcessLink), Problem> {
         let data = plan.data_dir();
         off_thread(move || files::private_dir(&data)).await?;
 
@@ -29,29 +51,23 @@ impl Launcher for Runtimes {
         let (writer, input) = pipes::to_child().context("cannot make a pipe")?;
         let (reader, output) = pipes::from_child().context("cannot make a pipe")?;
         let setting = Setting {
-            cwd: plan.spec.root.clone(),
+            cwd,
             home: Some(plan.data_dir()),
             grants,
-            fds: vec![
-                (PLUGIN_READ_FD, input.try_clone().context("cannot make a pipe")?),
-                (PLUGIN_WRITE_FD, output),
-            ],
+            fds: vec![(fds[0], input.try_clone().context("cannot make a pipe")?), (fds[1], output)],
             open_files: Some(plan.limits.open_files),
         };
         let process = self.spawn(plan, program, setting, log).await?;
-        Ok(Launched {
-            reader: Box::new(Growing::new(reader)),
-            writer: Box::new(Growing::new(writer)),
-            entry,
-            link: Arc::new(ProcessLink { process, input }),
-        })
+        Ok(((Growing::new(reader), Growing::new(writer)), ProcessLink { process, input, bridge: None }))
     }
 }
 
-struct ProcessLink {
+pub(crate) struct ProcessLink {
     process: Process,
     /// The plugin's end of the pipe that it reads, which keeps what it left unread when it died.
     input: OwnedFd,
+    /// What stands between the supervisor and that pipe, if anything.
+    pub bridge: Option<Arc<Bridge>>,
 }
 
 #[async_trait]
@@ -77,6 +93,7 @@ impl Link for ProcessLink {
     }
 
     fn unread(&self) -> usize {
-        pipe_unread(self.input.as_fd())
+        let in_pipe = pipe_unread(self.input.as_fd());
+        self.bridge.as_ref().map_or(in_pipe, |bridge| bridge.unread(in_pipe))
     }
 }

@@ -12,6 +12,7 @@ mod http;
 mod installed;
 mod language;
 mod launch;
+mod mcp;
 mod node;
 mod pipes;
 mod process;
@@ -102,6 +103,7 @@ impl Runtimes {
             Code::Node { main, entry } => self.node_plugin(plan, main, entry, log).await,
             Code::Rust { binary } => self.rust_plugin(plan, binary, log).await.map(Prepared::from),
             Code::Bundled(_) => Err(Problem::new("a bundled hook needs `openclaw_agent::WithBundledHooks`")),
+            Code::Mcp(server) => Ok(self.server_program(plan, &server, log).await?.0.into()),
             Code::Command(words) => {
                 self.blocking(plan, move |this, plan| this.command(plan, &words)).await.map(Prepared::from)
             }

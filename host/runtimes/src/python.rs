@@ -74,7 +74,7 @@ impl Runtimes {
 
     /// Everything in a `.venv` is the plugin's word. So nothing is run to learn about it, and it gets
     /// to read only the libraries of an interpreter in a place where the user installs those.
-    fn venv_python(&self, plan: &Plan, venv: &Path) -> Result<Program, Problem> {
+    pub(crate) fn venv_python(&self, plan: &Plan, venv: &Path) -> Result<Program, Problem> {
         const REMAKE: &str = "make it again, with Python 3.10 or later: `python3 -m venv --clear .venv`";
         let config = files::read_untrusted(&venv.join("pyvenv.cfg"), MAX_CONFIG_BYTES)?;
         let config = String::from_utf8_lossy(&config);

@@ -63,6 +63,7 @@ fn nobody(paths: &Paths) -> Plan {
         code: Code::Command(Vec::new()),
         config_schema: None,
         declared: Default::default(),
+        translations: Default::default(),
         permissions: Permissions::default(),
         activation: Default::default(),
     };

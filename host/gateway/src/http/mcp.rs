@@ -21,11 +21,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::mcp_sessions::{EVENT_STREAM, InFlight};
 use super::{Refusal, Reply, Upload, json, text_of};
-use crate::mcp::{Era, Handler, PlainCall, ToolList, decode, id_from_start};
+use crate::mcp::{Era, Handler, List, Lists, PlainCall, decode, id_from_start};
 
 const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
-const LIST_CHANGED: &str = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}"#;
 
 pub(super) struct Mcp {
     host: Host,
@@ -127,13 +126,15 @@ impl Mcp {
 
     /// The stream on which a legacy client hears of changes.
     async fn list_changes(&self, caller: Caller) -> Response {
-        let list = ToolList::new(self.host.clone(), caller);
+        let lists = Lists::new(self.host.clone(), caller);
         // Changes count from before the client sees the stream open.
-        list.give().await;
+        for list in List::ALL {
+            lists.note_given(list).await;
+        }
         let (changed, mut changes) = mpsc::channel(1);
-        let watch = async move { list.watch(|| changed.send(())).await };
+        let watch = async move { lists.watch(|list| changed.send(list)).await };
         let events = stream::poll_fn(move |context| changes.poll_recv(context))
-            .map(|()| Event::default().data(LIST_CHANGED))
+            .map(|list: List| Event::default().data(list.notification()))
             .take_until(self.leaving.clone().run_until_cancelled_owned(watch));
         let events = stream::iter([Event::default().comment("open")]).chain(events).map(Ok::<_, Infallible>);
         ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()

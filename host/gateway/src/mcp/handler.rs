@@ -6,8 +6,10 @@ use std::sync::{Arc, Once};
 use openclaw_core::{Caller, Host, ToolCall};
 use openclaw_protocol::{ProgressSink, ToolResult, to_json};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, GetPromptResult, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -15,7 +17,8 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::changes::ToolList;
+use super::changes::{List, Lists};
+use super::library::{failure, field, valid_items};
 use super::tool_call::{Era, call_tool, identity, progress_report};
 
 /// Reports of one call that may wait to be sent. Later ones are dropped.
@@ -24,7 +27,7 @@ const PROGRESS_BACKLOG: usize = 256;
 pub struct Handler {
     host: Host,
     caller: Caller,
-    list: ToolList,
+    lists: Lists,
     closing: CancellationToken,
     legacy_watch: Once,
 }
@@ -32,8 +35,20 @@ pub struct Handler {
 impl Handler {
     /// `closing` ends the client's subscriptions, which would otherwise never be answered.
     pub fn new(host: Host, caller: Caller, closing: &CancellationToken) -> Self {
-        let list = ToolList::new(host.clone(), caller.clone());
-        Self { host, caller, list, closing: closing.child_token(), legacy_watch: Once::new() }
+        let lists = Lists::new(host.clone(), caller.clone());
+        Self { host, caller, lists, closing: closing.child_token(), legacy_watch: Once::new() }
+    }
+
+    async fn begin_list(
+        &self,
+        list: List,
+        request: Option<PaginatedRequestParams>,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        if request.is_some_and(|request| request.cursor.is_some_and(|cursor| !cursor.is_empty())) {
+            return Err(ErrorData::invalid_params("the list has one page; leave `cursor` out", None));
+        }
+        context.ct.run_until_cancelled(self.lists.note_given(list)).await.ok_or_else(cancelled)
     }
 
     async fn call_with_progress(
@@ -68,7 +83,14 @@ impl Drop for Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_tool_list_changed()
+            .enable_resources()
+            .enable_resources_list_changed()
+            .enable_prompts()
+            .enable_prompts_list_changed()
+            .build();
         ServerConfig::new(capabilities).with_server_info(identity())
     }
 
@@ -82,10 +104,8 @@ impl ServerHandler for Handler {
         request: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        if request.is_some_and(|request| request.cursor.is_some_and(|cursor| !cursor.is_empty())) {
-            return Err(ErrorData::invalid_params("the list has one page; leave `cursor` out", None));
-        }
-        let tools = context.ct.run_until_cancelled(self.list.give()).await.ok_or_else(cancelled)?;
+        self.begin_list(List::Tools, request, &context).await?;
+        let tools = self.host.tools(&self.caller).await;
         let tools =
             serde_json::from_value(json!(tools)).expect("core offers only tools that are valid in MCP");
         let mut result = ListToolsResult::with_all_items(tools);
@@ -104,15 +124,92 @@ impl ServerHandler for Handler {
         Ok(result.into())
     }
 
+    async fn list_resources(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        self.begin_list(List::Resources, request, &context).await?;
+        let mut result =
+            ListResourcesResult::with_all_items(valid_items(self.host.resources(&self.caller).await));
+        result.meta = era(&context).result_meta().cloned();
+        Ok(result)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        self.begin_list(List::Resources, request, &context).await?;
+        let mut result = ListResourceTemplatesResult::with_all_items(valid_items(
+            self.host.resource_templates(&self.caller).await,
+        ));
+        result.meta = era(&context).result_meta().cloned();
+        Ok(result)
+    }
+
+    async fn list_prompts(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        self.begin_list(List::Prompts, request, &context).await?;
+        let mut result =
+            ListPromptsResult::with_all_items(valid_items(self.host.prompts(&self.caller).await));
+        result.meta = era(&context).result_meta().cloned();
+        Ok(result)
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let read = context.ct.run_until_cancelled(self.host.read_resource(&request.uri, &self.caller));
+        let mut read = read.await.ok_or_else(cancelled)?.map_err(|it| failure(&it, Some(&request.uri)))?;
+        let mut result = ReadResourceResult::new(field(&mut read, "contents")?);
+        result.meta = era(&context).result_meta().cloned();
+        Ok(result.into())
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let get = self.host.get_prompt(&request.name, request.arguments.unwrap_or_default(), &self.caller);
+        let got = context.ct.run_until_cancelled(get).await.ok_or_else(cancelled)?;
+        let mut prompt = got.map_err(|it| failure(&it, None))?;
+        let mut result = GetPromptResult::new(field(&mut prompt, "messages")?);
+        result.description = field(&mut prompt, "description")?;
+        result.meta = era(&context).result_meta().cloned();
+        Ok(result.into())
+    }
+
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
         // rmcp narrows this to the capabilities.
         Some(requested.clone())
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let wants_tools = context.accepted().tools_list_changed == Some(true);
+        let (wanted, sink) = (context.accepted(), context.sink());
+        let notify = |list| async move {
+            match list {
+                List::Tools if wanted.tools_list_changed == Some(true) => {
+                    sink.notify_tool_list_changed().await
+                }
+                List::Resources if wanted.resources_list_changed == Some(true) => {
+                    sink.notify_resource_list_changed().await
+                }
+                List::Prompts if wanted.prompts_list_changed == Some(true) => {
+                    sink.notify_prompt_list_changed().await
+                }
+                _ => Ok(()),
+            }
+        };
         tokio::select! {
-            () = self.list.watch(|| context.sink().notify_tool_list_changed()), if wants_tools => {}
+            () = self.lists.watch(notify) => {}
             () = context.cancelled() => {}
             () = self.closing.cancelled() => {}
         }
@@ -124,8 +221,18 @@ impl ServerHandler for Handler {
             return;
         }
         self.legacy_watch.call_once(|| {
-            let list = self.list.clone();
-            let watch = async move { list.watch(|| context.peer.notify_tool_list_changed()).await };
+            let lists = self.lists.clone();
+            let watch = async move {
+                let peer = &context.peer;
+                let notify = |list| async move {
+                    match list {
+                        List::Tools => peer.notify_tool_list_changed().await,
+                        List::Resources => peer.notify_resource_list_changed().await,
+                        List::Prompts => peer.notify_prompt_list_changed().await,
+                    }
+                };
+                lists.watch(notify).await;
+            };
             tokio::spawn(self.closing.clone().run_until_cancelled_owned(watch));
         });
     }

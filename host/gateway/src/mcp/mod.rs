@@ -7,12 +7,13 @@ mod changes;
 mod client;
 mod handler;
 mod handover;
+mod library;
 mod refusal;
 mod short_cut;
 mod stdio;
 mod tool_call;
 
-pub(crate) use changes::ToolList;
+pub(crate) use changes::{List, Lists};
 pub(crate) use handler::Handler;
 pub use handover::Handover;
 pub(crate) use refusal::{decode, id_from_start};

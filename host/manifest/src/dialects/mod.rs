@@ -1,5 +1,6 @@
 //! The kinds of manifest. Each is one reader and one row of [`DIALECTS`].
 
+mod aweeclaw;
 mod compatibility;
 pub(crate) mod entry;
 pub(crate) mod hook;
@@ -23,15 +24,18 @@ struct Dialect {
 }
 
 /// In a folder with several manifests, the first here counts.
-const DIALECTS: [Dialect; 4] = [
+const DIALECTS: [Dialect; 5] = [
     Dialect { file: "openclaw_plugin.yaml", read: yaml::read },
     Dialect { file: "openclaw_plugin.yml", read: yaml::read },
     Dialect { file: "openclaw.plugin.json", read: json::read },
     Dialect { file: hook::FILE, read: hook::read },
+    Dialect { file: aweeclaw::FILE, read: aweeclaw::read },
 ];
 
 fn dialect_of(folder: &Path) -> Option<&'static Dialect> {
-    DIALECTS.iter().find(|dialect| folder.join(dialect.file).symlink_metadata().is_ok())
+    let mut present = DIALECTS.iter().filter(|dialect| folder.join(dialect.file).symlink_metadata().is_ok());
+    present
+        .find(|dialect| dialect.file != aweeclaw::FILE || aweeclaw::is_manifest(&folder.join(dialect.file)))
 }
 
 pub fn has_manifest(folder: &Path) -> bool {
@@ -132,6 +136,7 @@ fn common_as(
         id,
         version,
         description: one_line(&either("description").text()?.unwrap_or_default()),
+        translations: Default::default(),
         root: root.to_owned(),
         manifest: document.file.clone(),
         code: code()?,

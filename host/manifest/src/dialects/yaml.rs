@@ -10,7 +10,7 @@ use super::entry::{self, INDEX_FILES, JAVASCRIPT, TYPESCRIPT, has_extension};
 use super::{COMMON_KEYS, common, config_schema, hook_definition};
 use crate::document::{Document, Node};
 use crate::fingerprint::NOT_SOURCE;
-use crate::{Activation, Code, PluginSpec, Problem};
+use crate::{Activation, Code, McpServer, PluginSpec, Problem};
 
 const ENTRY_FORMS: &str = "set `entry` to a .py, .js or .ts file, to package.module:Class or to the name of a \
                            Rust binary; for any other program, set `command`";
@@ -18,7 +18,9 @@ const ENTRY_FORMS: &str = "set `entry` to a .py, .js or .ts file, to package.mod
 pub(super) fn read(root: &Path, file: &Path) -> Result<PluginSpec, Problem> {
     let document = Document::read(file)?;
     let manifest = document.root();
-    manifest.spelt_right(&[&COMMON_KEYS[..], &["entry", "command", "provides", "config_schema"]].concat())?;
+    manifest.spelt_right(
+        &[&COMMON_KEYS[..], &["entry", "command", "mcp", "provides", "config_schema"]].concat(),
+    )?;
     let provides = Provides::read(&manifest.get("provides"))?;
     let spec = common(root, &document, &Document::default(), || code(root, &manifest, &provides))?;
     Ok(PluginSpec {
@@ -86,6 +88,12 @@ enum Language {
 
 fn code(root: &Path, manifest: &Node<'_>, provides: &Provides) -> Result<Code, Problem> {
     let (entry, command) = (manifest.get("entry"), manifest.get("command"));
+    if manifest.get("mcp").is_set() {
+        return match [entry, command].into_iter().find(Node::is_set) {
+            Some(other) => Err(other.problem("cannot be used with `mcp`").with_hint("remove one of them")),
+            None => McpServer::read(&manifest.get("mcp")).map(Code::Mcp),
+        };
+    }
     if command.is_set() {
         if entry.is_set() {
             return Err(entry.problem("cannot be used with `command`").with_hint("remove one of them"));

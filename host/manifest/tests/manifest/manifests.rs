@@ -30,6 +30,7 @@ fn runs(spec: Result<PluginSpec, Problem>) -> String {
         Code::Rust { binary } => format!("rust {}", binary.as_deref().unwrap_or("-")),
         Code::Bundled(hook) => format!("{hook:?}"),
         Code::Command(words) => words.join("|"),
+        Code::Mcp(server) => format!("mcp {:?}", server.transport),
     }
 }
 

@@ -13,7 +13,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use openclaw_manifest::{Code, Context, Plan, PluginSpec, Problem};
+use openclaw_manifest::{Code, Context, McpServer, Plan, PluginSpec, Problem, Transport};
 use openclaw_supervisor::PluginLog;
 use serde_json::Value;
 
@@ -43,8 +43,8 @@ impl Language {
             Code::Python { .. } => return Some(Self::Python),
             Code::Node { .. } => return Some(Self::Node),
             Code::Rust { .. } => return Some(Self::Rust),
-            Code::Bundled(_) => return None,
-            Code::Command(words) => words,
+            Code::Command(words) | Code::Mcp(McpServer { transport: Transport::Stdio(words), .. }) => words,
+            Code::Mcp(_) | Code::Bundled(_) => return None,
         };
         match words.first()?.as_str() {
             "python" | "python3" => Some(Self::Python),
@@ -178,7 +178,7 @@ impl Runtimes {
     }
 
     /// Runs a tool that works in `folder`, and may change it.
-    async fn run_in(
+    pub(crate) async fn run_in(
         &self,
         plan: &Plan,
         title: &str,

@@ -76,6 +76,38 @@ impl Runtimes {
         fs::write(&pins, installed_versions(&venv.site_packages)).context(pins.display())
     }
 
+    /// Installs `packages` once for this plugin, in a virtual environment of their own, and returns it.
+    pub(crate) async fn python_packages(
+        &self,
+        plan: &Plan,
+        packages: &[String],
+        log: &PluginLog,
+    ) -> Result<PathBuf, Problem> {
+        let name = files::digest(packages);
+        // An environment cannot be moved into place, so two starts take turns at it.
+        let (folder, _turn) = self
+            .blocking(plan, move |this, plan| {
+                let parent = files::private_dir(&this.plugin_builds(plan).join("pypi"))?;
+                let turn = fs::File::open(&parent).and_then(|turn| turn.lock().map(|()| turn));
+                Ok((parent.join(name), turn.context(parent.display())?))
+            })
+            .await?;
+        let done = folder.with_extension("built");
+        if !done.exists() {
+            let Venv { mut installer, is_uv, .. } = self.make_venv(plan, &folder, true, false, log).await?;
+            installer.arg("install").arg("--quiet").args.extend(packages.iter().map(Into::into));
+            if is_uv {
+                installer.arg("--compile-bytecode").arg("--link-mode=copy");
+                installer.arg("--python").arg(folder.join("bin/python"));
+            }
+            let is_plain = packages.iter().all(|package| !package.contains('/'));
+            let title = format!("pip install {}", packages.join(" "));
+            self.run_installer(plan, &title, installer, &folder, is_plain, log).await?;
+            fs::write(&done, "").context(done.display())?;
+        }
+        Ok(folder)
+    }
+
     fn python_needs(&self, plan: &Plan) -> Result<(Requirements, PathBuf, PathBuf), Problem> {
         let (builds, project) = (self.plugin_builds(plan), self.project(plan, Language::Python));
         if self.own_venv(plan).is_some() {

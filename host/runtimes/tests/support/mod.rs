@@ -63,6 +63,7 @@ impl Bench {
             code,
             config_schema: None,
             declared: Default::default(),
+            translations: Default::default(),
             permissions: Default::default(),
             activation: Default::default(),
         };

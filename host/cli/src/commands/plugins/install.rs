@@ -1,6 +1,7 @@
+use std::path::Path;
 use std::time::Duration;
 
-use openclaw_manifest::{Paths, Problem};
+use openclaw_manifest::{Paths, Permissions, Problem};
 use openclaw_packages::{InstallOptions, Packages, Report};
 
 use super::terminal::Terminal;
@@ -9,8 +10,8 @@ use crate::{Failure, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder, an archive or its URL, npm:NAME, pypi:NAME, a git URL with #REF:SUBFOLDER, or a name in
-    /// the registry
+    /// A folder, an archive or its URL, npm:NAME, pypi:NAME, a git URL with #REF:SUBFOLDER, a name in
+    /// the registry, or a JSON file of MCP servers
     source: String,
     /// Agree to the permissions and hooks without being asked
     #[arg(short, long)]
@@ -54,8 +55,18 @@ impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
         let terminal = Terminal::new(paths).agreeing(self.yes);
         let packages = self.patience.packages(&terminal);
-        let options =
-            InstallOptions { link: self.link, force: self.force, inherit: self.inherit, locked: None };
+        let options = InstallOptions {
+            link: self.link,
+            force: self.force,
+            inherit: self.inherit,
+            ..InstallOptions::default()
+        };
+        let file = Path::new(&self.source);
+        if file.is_file() && file.extension().is_some_and(|it| it == "json" || it == "jsonc") {
+            let grants = Permissions { network: true, ..Permissions::default() };
+            let options = InstallOptions { link: false, ..options };
+            return super::add::import(&terminal, file, &self.only, &grants, options).await;
+        }
         let mut tally = Tally::default();
         for plugin in packages.fetch(&self.source, &self.only).await? {
             tally.add(async { packages.install(&plugin?, options).await }.await);

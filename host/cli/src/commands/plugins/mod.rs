@@ -1,3 +1,4 @@
+mod add;
 mod config;
 mod dev;
 mod enable;
@@ -28,6 +29,8 @@ use crate::Outcome;
 pub enum Command {
     /// Install a plugin, or all those of a repository
     Install(install::Args),
+    /// Add an MCP server as a plugin, or all those of a client's config file
+    Add(add::Args),
     /// Install plugins again from where they came
     Update(update::Args),
     /// Write the installed plugins to a lock file
@@ -75,6 +78,7 @@ impl Command {
     pub async fn run(self, paths: &Paths) -> Outcome {
         match self {
             Self::Install(args) => args.run(paths).await,
+            Self::Add(args) => args.run(paths).await,
             Self::Update(args) => args.run(paths).await,
             Self::Lock(args) => args.run(paths),
             Self::Sync(args) => args.run(paths).await,
