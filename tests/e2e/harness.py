@@ -193,6 +193,11 @@ class Claw:
         )
         return host
 
+    def serve_registry(self):
+        """Starts `openclaw registry serve`, and returns its address."""
+        registry = self.spawn("registry", "serve", "--port", "0", stderr=subprocess.PIPE)
+        return registry.stderr.readline().decode().split()[-1]
+
     def host_pid(self):
         done = self.run("status", "--json", code=None)
         return json.loads(done.stdout)["pid"] if done.returncode == 0 else None

@@ -9,7 +9,7 @@ from harness import LANGUAGES, text_of
 
 
 def offering(tools):
-    """A Node plugin whose tools, given as definitions, answer with their plugin's id and their name."""
+    """A Node plugin whose tools answer with its id and their own name."""
     return {
         "index.js": f"""
             module.exports = (api) => {{

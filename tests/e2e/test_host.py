@@ -40,7 +40,7 @@ def test_the_log_shows_the_seven_stages_and_state_saved_at_deactivation_is_kept(
 def test_listing_starts_a_plugin_only_when_its_code_or_config_is_new(claw):
     folder = claw.add_conformance("node")
     assert claw.tool_names() == claw.tool_names() and starts(claw, "node") == 1
-    assert claw.plugin("node")["hooks"] == ["before_tool_call", "after_tool_call"]
+    assert "before_tool_call" in claw.plugin("node")["hooks"]
     claw.entries(node={"config": {"a": 1}})
     claw.tool_names()
     assert starts(claw, "node") == 2

@@ -123,7 +123,7 @@ os.link('a/b/run', 'hard')
 shutil.copytree('a', 'copy')
 assert os.stat('copy/b/run').st_mtime == 7 and os.stat('hard').st_mode & 0o7777 == 0o755
 assert subprocess.check_output('copy/b/run') == b'ran\\n'
-subprocess.run('cp -a a c && touch -h c && mv c/b d && tar cf t d && tar xf t -C a', shell=True, check=True)
+assert os.system('cp -a a c && touch -h c && mv c/b d && tar cf t d && tar xf t -C a') == 0
 os.truncate('hard', 1)
 __import__('sqlite3').connect('db').execute('create table t (x)')
 """

@@ -19,6 +19,8 @@ use openclaw_supervisor::Launcher;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::{Failure, Outcome};
 
@@ -44,22 +46,16 @@ impl Daemon {
         tenure: Tenure,
         launcher: Arc<dyn Launcher>,
     ) -> Result<Self, Problem> {
-        let level = std::env::var("OPENCLAW_LOG").ok().and_then(|level| level.parse().ok());
-        let logging = tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(false).with_target(false);
-        logging.with_max_level(level.unwrap_or(LevelFilter::WARN)).init();
+        start_logging();
         // Each plugin takes several descriptors. With fewer allowed, the start that fails says so.
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
 
-        let leaving = CancellationToken::new();
-        for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
-            let (mut signals, leaving) = (signal(kind).context("cannot handle signals")?, leaving.clone());
-            tokio::spawn(async move { signals.recv().await.inspect(|()| leaving.cancel()) });
-        }
+        let leaving = on_signals()?;
         let launcher = Arc::new(WithBundledHooks::around(launcher));
         let host = open_when_free(paths, launcher.clone()).await?;
         let agents = Agents::new(host.clone(), &launcher);
-        let control = Server::bind(host.clone(), agents.clone(), tenure, leaving)?;
+        let control = Server::bind(host.clone(), agents.clone(), runtimes(paths), tenure, leaving)?;
         Ok(Self { host, control, agents })
     }
 
@@ -69,6 +65,30 @@ impl Daemon {
         self.agents.shutdown().await;
         self.host.shutdown().await;
     }
+}
+
+/// JSON is for a collector, which wants the plugins' logs too; those come at the level `info`.
+pub fn start_logging() {
+    let level = std::env::var("OPENCLAW_LOG").ok().and_then(|level| level.parse().ok());
+    let logging = tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(false).with_target(false);
+    if crate::output::logs_json() {
+        let ours = Targets::new()
+            .with_default(LevelFilter::WARN)
+            .with_target("openclaw", level.unwrap_or(LevelFilter::INFO));
+        logging.json().flatten_event(true).with_max_level(LevelFilter::TRACE).finish().with(ours).init();
+    } else {
+        logging.with_max_level(level.unwrap_or(LevelFilter::WARN)).init();
+    }
+}
+
+/// Cancelled when the process is asked to stop.
+pub fn on_signals() -> Result<CancellationToken, Problem> {
+    let leaving = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
+        let (mut signals, leaving) = (signal(kind).context("cannot handle signals")?, leaving.clone());
+        tokio::spawn(async move { signals.recv().await.inspect(|()| leaving.cancel()) });
+    }
+    Ok(leaving)
 }
 
 pub fn runtimes(paths: &Paths) -> Runtimes {

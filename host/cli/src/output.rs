@@ -47,6 +47,15 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
 }
 
+pub fn logs_json() -> bool {
+    std::env::var_os("OPENCLAW_LOG_FORMAT").is_some_and(|format| format == "json")
+}
+
+/// A note from a server, in the format of its log.
+pub fn announce(text: impl Display) {
+    if logs_json() { tracing::info!("{text}") } else { note(text) }
+}
+
 pub fn warning(problem: &Problem) {
     note(format_args!("warning: {problem}"));
 }

@@ -77,6 +77,13 @@ impl Trace {
         self.0.lock().push(step);
     }
 
+    /// Waits until this is the only handle left, so that no observer has a step still to add.
+    pub async fn finished(&self) {
+        while Arc::strong_count(&self.0) > 1 {
+            tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+        }
+    }
+
     /// The steps since the last time.
     pub fn take(&self) -> Vec<Step> {
         std::mem::take(&mut self.0.lock())

@@ -4,6 +4,7 @@
 //! [`Host::call_tool`].
 
 mod approval;
+mod call_counts;
 mod caller;
 mod catalogue;
 mod commands;
@@ -28,6 +29,7 @@ mod tools;
 mod watch;
 
 pub use approval::{Approver, Question};
+pub use call_counts::CallCounts;
 pub use caller::{Caller, Trace};
 pub use catalogue::OfferedTool;
 pub use database::Database;
@@ -36,7 +38,7 @@ pub use host::{Host, OpenError};
 pub use metrics::Series;
 pub use offer::Remembered;
 pub use openclaw_manifest::DEFAULT_AGENT;
-pub use report::{PluginDetails, PluginSummary};
+pub use report::{Figures, PluginDetails, PluginSummary};
 pub use requests::{Asker, Extension, probe};
 pub use routes::Route;
 pub use store::Store;

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+use crate::CallCounts;
 use crate::hooks::BACKLOG_BYTES;
 use crate::host::{Inner, blocking};
 use crate::metrics::Metrics;
@@ -26,6 +27,7 @@ pub(crate) struct Plugin {
     /// Counts the bytes of events that are waiting for its observers.
     pub backlog: Semaphore,
     pub metrics: Arc<Metrics>,
+    pub calls: Mutex<CallCounts>,
     host: Weak<Inner>,
     /// Held while the supervisor is brought into line, so that a plugin never runs twice.
     converging: tokio::sync::Mutex<()>,
@@ -98,6 +100,7 @@ impl Plugin {
             state: Mutex::default(),
             backlog: Semaphore::new(BACKLOG_BYTES),
             metrics: Arc::default(),
+            calls: Mutex::default(),
             host: Arc::downgrade(host),
             converging: tokio::sync::Mutex::default(),
         })

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::plugin::Plugin;
 use crate::readiness::Need;
-use crate::{Host, Series};
+use crate::{CallCounts, Host, Series};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,7 +55,29 @@ pub struct PluginDetails {
     pub warnings: Vec<String>,
 }
 
+/// One plugin's numbers since the host started.
+pub struct Figures {
+    pub summary: PluginSummary,
+    pub calls: CallCounts,
+    pub metrics: BTreeMap<String, Series>,
+}
+
 impl Host {
+    pub fn figures(&self) -> Vec<Figures> {
+        let of = |plugin: &Plugin| {
+            Some(Figures {
+                summary: plugin.summary()?,
+                calls: plugin.calls.lock().clone(),
+                metrics: plugin.metrics.snapshot(),
+            })
+        };
+        self.0.plugins().iter().filter_map(|plugin| of(plugin)).collect()
+    }
+
+    pub fn log_file(&self, id: &str) -> Result<PathBuf, Problem> {
+        Ok(self.0.paths.plugin_log(&self.plugin(id)?.id))
+    }
+
     /// Every plugin, once those that are starting have had a moment to finish.
     pub async fn plugins(&self) -> Vec<PluginSummary> {
         self.0.ready_to_list(Need::Outcome).await;

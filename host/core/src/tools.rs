@@ -1,12 +1,13 @@
 //! The one way to call a tool.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use openclaw_manifest::{Limits, Plan, nearest};
+use openclaw_manifest::{Audit, Limits, Plan, nearest};
 use openclaw_protocol::messages::{CallTool, method};
 use openclaw_protocol::{ErrorKind, MAX_FRAME_BYTES, ProgressSink, RawValue, RpcError, ToolResult, to_json};
 use openclaw_supervisor::Call;
+use serde_json::json;
 
 use crate::catalogue::{Catalogue, offered_name};
 use crate::hooks::Context;
@@ -44,8 +45,9 @@ impl Host {
         self.0.catalogue().policies.check_agent(caller)
     }
 
-    /// Policy, validation, `before_tool_call`, the call, `after_tool_call`. Dropping the future cancels it. [`ErrorKind::NotFound`] means
-    /// that there is no such tool; a model should see any other error as [`ToolResult::error`].
+    /// Policy, validation, `before_tool_call`, the call, `after_tool_call`. Dropping the future
+    /// cancels it. [`ErrorKind::NotFound`] means that there is no such tool;
+    /// a model should see any other error as [`ToolResult::error`].
     pub async fn call_tool(&self, call: ToolCall<'_>) -> Result<ToolResult, RpcError> {
         let mut catalogue = self.0.ready_for(Need::Registrations).await;
         catalogue.policies.check_agent(call.caller)?;
@@ -53,7 +55,25 @@ impl Host {
             catalogue = Box::pin(self.wait_for_tool(call.name)).await;
         }
         let offered = catalogue.tool(call.name).ok_or_else(|| self.no_such_tool(&catalogue, &call))?;
+        let since = Instant::now();
+        let outcome = self.call_offered(&catalogue, offered, call).await;
+        offered.plugin.calls.lock().count(&outcome, since.elapsed());
+        outcome
+    }
+
+    async fn call_offered(
+        &self,
+        catalogue: &Arc<Catalogue>,
+        offered: &OfferedTool,
+        call: ToolCall<'_>,
+    ) -> Result<ToolResult, RpcError> {
         if let Some(key) = catalogue.objection(offered, call.caller) {
+            let (tool, plugin, agent) = (offered.name(), offered.plugin(), call.caller.agent());
+            Audit::Blocks.record(
+                self.paths(),
+                "denied",
+                json!({"tool": tool, "plugin": plugin, "agent": agent, "by": key}),
+            );
             let message = format!("tool `{}` is denied by `{key}` in openclaw.yaml", offered.name());
             let error = RpcError::new(ErrorKind::Denied, message);
             let is_unasked = offered.tool.definition.optional && key.ends_with("allow");
@@ -65,7 +85,7 @@ impl Host {
         let call = ToolCall { arguments, ..call };
         if catalogue.hooks_tool_calls() {
             // Boxed, so that a call with no hooks does not carry their state around.
-            Box::pin(self.run_between_hooks(&catalogue, offered, call)).await
+            Box::pin(self.run_between_hooks(catalogue, offered, call)).await
         } else {
             run(offered, call).await
         }

@@ -28,11 +28,18 @@ pub(crate) struct Entry<'a> {
     pub activation: Option<Activation>,
 }
 
+/// The address under `registry`.
+pub fn configured_registry(paths: &Paths) -> Result<Option<String>, Problem> {
+    Document::read_optional(&paths.config_file())?.root().get("registry").text()
+}
+
 impl Config {
     pub fn read(paths: &Paths, environment: &Environment) -> Result<Self, Problem> {
         let document = Document::read_optional(&paths.config_file())?;
         let root = document.root();
-        root.only(&["plugins", "tools", "agents", "sandbox", "models", "http", "webhooks", "hooks"])?;
+        root.only(&[
+            "plugins", "tools", "agents", "sandbox", "registry", "models", "http", "webhooks", "hooks",
+        ])?;
         let plugins = root.get("plugins");
         plugins.only(&["load", "entries"])?;
         plugins.get("entries").entries()?;

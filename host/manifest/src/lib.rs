@@ -2,6 +2,7 @@
 //! what the CLI stored. The outcome for each plugin is a [`Plan`], or the [`Problem`] that stops it.
 
 mod agents;
+mod audit;
 mod bundled;
 mod config;
 mod denial;
@@ -30,7 +31,9 @@ mod variables;
 mod versioned;
 
 pub use agents::{Agent, Api, DEFAULT_AGENT, Provider};
+pub use audit::Audit;
 pub use bundled::BundledHook;
+pub use config::configured_registry;
 pub use dialects::{find_plugins, has_manifest};
 pub use discover::{
     Discovered, Discovery, HookSource, Origin, Settings, ToolPolicy, discover, discover_with,

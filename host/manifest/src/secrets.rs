@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::config::Config;
 use crate::names::{folded, shell_word};
 use crate::schema::Schema;
-use crate::{Paths, Problem, discover};
+use crate::{Paths, PluginSpec, Problem, discover};
 
 const MASK: &str = "********";
 
@@ -61,6 +61,22 @@ fn walk(value: &mut Value, at: &Leaf<'_>, visit: &mut dyn FnMut(&Leaf<'_>, &mut 
             || schema.possible("format").any(|format| format == "password");
         let sensitive = at.sensitive || marked || is_sensitive_name(&key);
         walk(child, &Leaf { path: &[at.path, &[key]].concat(), schema, sensitive }, visit);
+    }
+}
+
+impl PluginSpec {
+    /// The dotted keys of its config schema that hold secrets.
+    pub fn secret_keys(&self) -> Vec<String> {
+        fn outline(schema: &Value) -> Value {
+            let properties = schema["properties"].as_object();
+            properties.map(|it| it.iter().map(|(key, inner)| (key, outline(inner))).collect::<Value>()).into()
+        }
+        let (mut keys, mut blank) =
+            (Vec::new(), self.config_schema.as_ref().map(outline).unwrap_or_default());
+        for_each_leaf(&mut blank, Schema::of(self), &mut |leaf, _| {
+            keys.extend(leaf.sensitive.then(|| leaf.path.join(".")))
+        });
+        keys
     }
 }
 

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use openclaw_core::Remembered;
 use openclaw_manifest::{
-    Discovered, Install, Installed, Origin, Paths, PluginSpec, Problem, Stored, discover, shipped_events,
+    Audit, Discovered, Install, Installed, Origin, Paths, PluginSpec, Problem, Stored, discover,
+    shipped_events,
 };
 use openclaw_protocol::messages::Registrations;
-use openclaw_runtimes::{Language, Workspace};
+use openclaw_runtimes::{Language, Workspace, without_web_login};
+use serde_json::{Value, json};
 
 use crate::copy::copy_plugin;
 use crate::handover::{self, Handover};
@@ -195,7 +197,7 @@ impl Packages<'_> {
             return Ok(report);
         }
 
-        self.frontend.vet(&spec, source, before.is_some()).await?;
+        self.vet(&spec, source, before.is_some()).await?;
         let must_set_aside = !inherits && (rival.is_some() || belongings::exist(paths, id)?);
         let mut cautions = Vec::new();
         if must_set_aside {
@@ -333,6 +335,7 @@ pub fn commit(
 ) -> Result<(), Problem> {
     belongings::set_owner(paths, &install.id, &install.source)?;
     store::link(paths, &install)?;
+    let audited = audit_details(&install);
     Installed::update(paths, |index| {
         let old = index.plugins.get(&install.id).cloned();
         // The guards of both versions count until one of the two has loaded.
@@ -346,18 +349,29 @@ pub fn commit(
             None => index.record(install),
         };
         Ok(())
-    })
+    })?;
+    Audit::Changes.record(paths, "installed", audited);
+    Ok(())
+}
+
+fn audit_details(install: &Install) -> Value {
+    let hooks: Vec<_> = install.hooks.iter().map(|hook| &hook.event).collect();
+    // An address may carry a login or a signature.
+    let source = without_web_login(install.source.split('?').next().unwrap_or_default());
+    json!({"plugin": install.id, "pluginVersion": install.version, "source": source, "permissions": install.consent.words(), "hooks": hooks})
 }
 
 /// Sets the index's entry for `id`, and with it the record of its hooks.
 pub fn put(paths: &Paths, id: &str, install: Option<Install>) -> Result<(), Problem> {
-    let is_removal = install.is_none();
+    let (is_removal, audited) =
+        (install.is_none(), install.as_ref().map_or(json!({"plugin": id}), audit_details));
     Installed::update(paths, |index| {
         let Some(install) = install else { return Ok(index.plugins.remove(id)) };
         let registrations = Registrations { hooks: install.hooks.clone(), ..Registrations::default() };
         Remembered::keep(paths, id, "", &registrations)?;
         Ok(index.plugins.insert(id.to_owned(), install))
     })?;
+    Audit::Changes.record(paths, if is_removal { "uninstalled" } else { "restored" }, audited);
     // A plugin that was copied in or is on a load path may still be a guard.
     let is_gone = || discover(paths).is_ok_and(|found| found.plugins.iter().all(|plugin| plugin.id != id));
     if is_removal && is_gone() { store::remove(&Remembered::file(paths, id)) } else { Ok(()) }

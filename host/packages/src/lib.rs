@@ -15,17 +15,21 @@ mod lockfile;
 mod pack;
 mod proof;
 mod servers;
+pub mod registry;
 mod settings;
 mod source;
 mod store;
 mod uninstall;
 mod validate;
 mod variables;
+mod vet;
 
 use std::path::Path;
 
 use async_trait::async_trait;
-use openclaw_manifest::{Context, Discovered, Paths, PluginSpec, Problem, discover, find_named, hook_name};
+use openclaw_core::Fields;
+use openclaw_manifest::{Context, Discovered, Paths, Problem, discover, find_named, hook_name};
+use openclaw_protocol::Json;
 use openclaw_runtimes::Runtimes;
 
 pub use copy::own_files;
@@ -52,8 +56,8 @@ pub trait Frontend: Sync {
     /// Shows a build's log as it grows. The future is dropped when the build ends.
     async fn follow(&self, log: &Path);
 
-    /// Puts a plugin to the `before_install` guards, before any of its code runs. An error is a refusal.
-    async fn vet(&self, spec: &PluginSpec, source: &str, is_update: bool) -> Result<(), Problem>;
+    /// Fires an event on the host. Gives the merged result, and the reason if a guard stopped it.
+    async fn emit(&self, event: &str, payload: Json) -> Result<(Fields, Option<String>), Problem>;
 
     /// An error is a refusal. It may be asked twice for one plugin, the second time about hooks alone.
     async fn consent(&self, proposal: &Proposal) -> Result<(), Problem>;

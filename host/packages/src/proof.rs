@@ -32,6 +32,12 @@ pub struct Proposal {
     pub cautions: Vec<String>,
 }
 
+impl Proposal {
+    pub fn declined(&self) -> Problem {
+        Problem::new(format!("{} was declined; nothing has changed", self.id))
+    }
+}
+
 /// A plugin in its final place that the index does not name yet.
 pub struct Candidate<'a> {
     pub spec: Arc<PluginSpec>,

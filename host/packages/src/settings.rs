@@ -1,10 +1,11 @@
 //! Enabling, config and grants. Each change is stored first, and then handed to a running host.
 
 use openclaw_manifest::{
-    Discovered, Installed, Origin, Permissions, Plan, Problem, Stored, config_entry, draft_plan, entry_key,
+    Audit, Discovered, Installed, Origin, Permissions, Plan, Problem, Stored, config_entry, draft_plan,
+    entry_key,
 };
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Packages;
 
@@ -36,6 +37,11 @@ impl Packages<'_> {
     pub async fn set_enabled(&self, id: &str, enabled: bool) -> Result<(), Problem> {
         self.find(id)?;
         self.choose_enabled(id, Some(enabled))?;
+        Audit::Changes.record(
+            self.paths,
+            if enabled { "enabled" } else { "disabled" },
+            json!({"plugin": id}),
+        );
         if self.find(id)?.enabled != enabled {
             return Err(self.overridden(id, "enabled"));
         }
@@ -79,6 +85,14 @@ impl Packages<'_> {
             self.draft(&found, stored)?.check_settings(&values)?;
             Ok(values)
         })?;
+        let keys = edits
+            .iter()
+            .map(|(Edit::Set { key, .. } | Edit::Secret { name: key, .. } | Edit::Unset(key))| key);
+        Audit::Changes.record(
+            self.paths,
+            "configured",
+            json!({"plugin": id, "keys": keys.collect::<Vec<_>>()}),
+        );
         for (key, _) in values {
             if !key.split('.').fold(&entry["config"], |value, part| &value[part]).is_null() {
                 self.frontend.warn(&self.overridden(id, &format!("config.{key}")));
@@ -109,6 +123,8 @@ impl Packages<'_> {
             }
             Ok(())
         })?;
+        let audited = json!({"plugin": id, "permissions": permissions.words()});
+        Audit::Changes.record(self.paths, if revoke { "revoked" } else { "granted" }, audited);
         let after = self.grants(id)?;
         let besides = before.difference(&after.granted).difference(permissions);
         if !besides.is_empty() {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::Write as _;
 use std::fs::{self, File};
-use std::io::{self, Write as _};
+use std::io::{self, Read as _, Seek as _, SeekFrom, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -46,6 +46,22 @@ impl Source {
     }
 }
 
+/// A line of a log file.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct LogLine {
+    pub time: String,
+    pub source: String,
+    pub text: String,
+}
+
+impl LogLine {
+    pub fn parse(line: &str) -> Self {
+        let (time, rest) = line.split_once(' ').unwrap_or_default();
+        let (source, text) = rest.split_at_checked(SOURCE_WIDTH + 1).unwrap_or((rest, ""));
+        Self { time: time.to_owned(), source: source.trim_end().to_owned(), text: text.to_owned() }
+    }
+}
+
 /// A cheap handle. The default keeps no file, only the last lines of stderr.
 #[derive(Clone, Default)]
 pub struct PluginLog {
@@ -55,6 +71,7 @@ pub struct PluginLog {
 
 #[derive(Default)]
 struct Sink {
+    id: String,
     path: Option<PathBuf>,
     file: Option<(File, u64)>,
     limits: Limits,
@@ -66,7 +83,14 @@ struct Sink {
 
 impl PluginLog {
     pub fn at(path: PathBuf) -> Self {
-        Self { sink: Arc::new(Mutex::new(Sink { path: Some(path), ..Sink::default() })), ..Self::default() }
+        Self {
+            sink: Arc::new(Mutex::new(Sink {
+                id: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+                path: Some(path),
+                ..Sink::default()
+            })),
+            ..Self::default()
+        }
     }
 
     /// Where the older half of the log at `path` is kept.
@@ -74,11 +98,18 @@ impl PluginLog {
         path.with_added_extension("1")
     }
 
-    /// The time, source and text of a line in a log file.
-    pub fn split(line: &str) -> (&str, &str, &str) {
-        let (time, rest) = line.split_once(' ').unwrap_or_default();
-        let (source, text) = rest.split_at_checked(SOURCE_WIDTH + 1).unwrap_or((rest, ""));
-        (time, source.trim_end(), text)
+    /// Up to `count` lines from the end of the log at `path`, out of its last megabyte.
+    pub fn last_lines(path: &Path, count: usize) -> io::Result<Vec<LogLine>> {
+        let mut file = match File::open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            opened => opened?,
+        };
+        let (start, mut bytes) = (file.metadata()?.len().saturating_sub(1 << 20), Vec::new());
+        file.seek(SeekFrom::Start(start))?;
+        file.read_to_end(&mut bytes)?;
+        let text = String::from_utf8_lossy(&bytes);
+        let lines: Vec<&str> = text.lines().skip(usize::from(start > 0)).collect();
+        Ok(lines[lines.len().saturating_sub(count)..].iter().copied().map(LogLine::parse).collect())
     }
 
     /// The same log with a tail of its own, for one process that runs by `plan`.
@@ -193,7 +224,10 @@ impl Sink {
         // Prefixes and escapes can make a text many times longer, and it has to fit one file.
         let most = (self.limits.log_size / 2) as usize;
         for line in text.lines() {
-            let _ = writeln!(lines, "{prefix} {}", printable(line.chars()));
+            let line = printable(line.chars());
+            // For a collector that reads only the host's own output.
+            tracing::info!(plugin = self.id, source = source.label(), "{line}");
+            let _ = writeln!(lines, "{prefix} {line}");
             if lines.len() > most {
                 lines.truncate(lines.floor_char_boundary(most.saturating_sub(1)));
                 lines.push('\n');

@@ -1,10 +1,13 @@
 //! A file for each command.
 
 mod agent;
+mod completions;
+mod console;
 mod doctor;
 mod hooks;
 mod mcp;
 mod plugins;
+mod registry;
 mod serve;
 mod status;
 mod tools;
@@ -36,13 +39,20 @@ pub enum Command {
     Mcp(mcp::Args),
     /// Run the host in the foreground, with every enabled plugin
     Serve(serve::Args),
+    /// Open the web console of the running `serve`, signed in
+    Console(console::Args),
     /// List and replay webhook deliveries
     #[command(subcommand, visible_alias = "webhook")]
     Webhooks(webhooks::Command),
+    /// Run a registry of plugins
+    #[command(subcommand)]
+    Registry(registry::Command),
     /// Show the running host and what its plugins use
     Status(status::Args),
     /// Check the sandbox, the interpreters, the plugins and the config
     Doctor(doctor::Args),
+    /// Print the completion script for a shell
+    Completions(completions::Args),
     #[command(hide = true)]
     OnDemandHost,
 }
@@ -64,6 +74,9 @@ impl Command {
             Self::Mcp(args) => args.run(paths).await,
             Self::Serve(args) => args.run(paths).await,
             Self::Webhooks(command) => command.run(paths).await,
+            Self::Registry(command) => command.run(paths).await,
+            Self::Console(args) => args.run(paths).await,
+            Self::Completions(args) => args.run(),
             Self::Status(args) => args.run(paths).await,
             Self::Doctor(args) => args.run(paths).await,
             Self::OnDemandHost => crate::daemon::run_on_demand(paths).await,

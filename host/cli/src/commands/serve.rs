@@ -18,7 +18,7 @@ pub struct Args {
     bind: IpAddr,
 }
 
-fn address(text: &str) -> Result<IpAddr, &'static str> {
+pub fn address(text: &str) -> Result<IpAddr, &'static str> {
     match text {
         "localhost" | "loopback" => Ok(Ipv4Addr::LOCALHOST.into()),
         _ => text.trim_matches(['[', ']']).parse().or(Err("give an IP address, and the port with --port")),
@@ -43,10 +43,16 @@ impl Args {
         let daemon = Daemon::start(paths, Tenure::Serve).await?;
         drop(starting);
         daemon.host.start_all(Some(listener.address.port()));
-        output::note(format_args!("Serving the plugins of {} at {}", paths.state.display(), listener.url()));
-        output::note(format_args!("The bearer token is in {}", token.source));
+        output::announce(format_args!(
+            "Serving the plugins of {} at {}",
+            paths.state.display(),
+            listener.url()
+        ));
+        output::announce(format_args!("The bearer token is in {}", token.source));
         if !self.bind.is_loopback() {
-            output::note("Other machines can connect, and HTTP is not encrypted: put a TLS proxy in front.");
+            output::announce(
+                "Other machines can connect, and HTTP is not encrypted: put a TLS proxy in front.",
+            );
         }
         let http = listener.serve(&daemon.control, token);
         daemon.run_beside(http).await;

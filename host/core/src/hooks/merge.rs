@@ -1,5 +1,7 @@
 //! Folds handlers' results into one, by the rules of the catalogue.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use openclaw_manifest::{entry_key, hook_name};
 use openclaw_protocol::events::{Event, Merge, Stop};
@@ -10,6 +12,7 @@ use serde_json::Value;
 
 use super::Outcome;
 use super::chain::Handler;
+use crate::plugin::Plugin;
 
 /// An object whose values stay as text, so that numbers and order pass through unharmed.
 pub type Fields = IndexMap<String, Json>;
@@ -21,11 +24,13 @@ pub(super) struct Merger {
     rewritten: Option<Json>,
     /// Set when the chain is stopped.
     reason: Option<String>,
+    /// The plugin that was asked last.
+    pub last_asked: Option<Arc<Plugin>>,
 }
 
 impl Merger {
     pub fn new(event: &'static Event) -> Self {
-        Self { event, result: Fields::new(), rewritten: None, reason: None }
+        Self { event, result: Fields::new(), rewritten: None, reason: None, last_asked: None }
     }
 
     pub fn payload<'a>(&'a self, original: &'a RawValue) -> &'a RawValue {
@@ -66,6 +71,7 @@ impl Merger {
 
     /// Stops the chain if the answer calls for that, and returns the fields that are left to merge.
     fn judge(&mut self, handler: &Handler, answer: Result<Fields, RpcError>) -> Fields {
+        self.last_asked = Some(handler.plugin.clone());
         let id = &handler.plugin.id;
         let mut fields = match (answer, self.event.stop) {
             (Ok(fields), _) => fields,

@@ -19,6 +19,8 @@ pub struct HookSummary {
     pub source: HookSource,
     /// As the handler spelled it. Empty for a file hook that cannot be read.
     pub event: String,
+    /// The events of the catalogue that it hears.
+    pub hears: Vec<String>,
     pub enabled: bool,
     pub description: String,
     pub priority: f64,
@@ -45,6 +47,7 @@ impl Host {
                 plugin: summary.id,
                 source: summary.origin.hook_source(),
                 event: String::new(),
+                hears: Vec::new(),
                 enabled,
                 description: summary.description,
                 priority: 0.0,
@@ -61,6 +64,10 @@ impl Host {
                     // A bundled handler's id is the event that its hook is known by.
                     event: if unregistered.source == HookSource::Bundled { &hook.id } else { &hook.event }
                         .clone(),
+                    hears: events::resolve(&hook.event)
+                        .iter()
+                        .map(|heard| heard.event.name.to_owned())
+                        .collect(),
                     priority: hook.priority,
                     observer: hook.observer,
                     trigger_count: tally.count(),

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use openclaw_manifest::Audit;
 use openclaw_protocol::events::{self, BEFORE_TOOL_CALL};
+use serde_json::json;
 use tokio::time::timeout;
 
 use super::chain::Handler;
-use super::merge::Merger;
+use super::merge::{Fields, Merger, text};
 use super::{Occasion, Outcome};
 use crate::catalogue::Catalogue;
 use crate::host::Inner;
@@ -50,6 +52,11 @@ impl Inner {
             }
             catalogue = latest;
         };
+        if let Some(guard) =
+            merger.last_asked.as_ref().filter(|_| occasion.event.guard && merger.is_stopped())
+        {
+            self.audit_block(&occasion, &guard.id);
+        }
         let (rewritten, mut outcome) = merger.finish();
         if occasion.handlers(&catalogue, true).next().is_some() {
             occasion.payload = rewritten.unwrap_or(occasion.payload);
@@ -58,6 +65,14 @@ impl Inner {
             self.ledger.end_run(&occasion.run);
         }
         outcome
+    }
+
+    fn audit_block(&self, occasion: &Occasion, guard: &str) {
+        let payload: Fields = serde_json::from_str(occasion.payload.get()).unwrap_or_default();
+        let name = |field| text(&payload, field).map(|name| name.chars().take(128).collect::<String>());
+        let (hook, agent) = (occasion.event.name, occasion.caller.agent());
+        let details = json!({"hook": hook, "tool": name("toolName"), "plugin": name("pluginId"), "agent": agent, "by": guard});
+        Audit::Blocks.record(&self.paths, "blocked", details);
     }
 
     /// Handlers that are only guessed at have no ids to call, so their plugins load first. One that

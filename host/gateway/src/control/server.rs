@@ -11,6 +11,7 @@ use openclaw_agent::Agents;
 use openclaw_core::{Caller, Host};
 use openclaw_manifest::{Context, Problem};
 use openclaw_protocol::{ErrorKind, Frame, FrameReader, MAX_FRAME_BYTES, Outbox, RpcError};
+use openclaw_runtimes::Runtimes;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -25,6 +26,8 @@ use super::agent::{AgentApiServer, AgentMethods};
 use super::api::{Api, ControlServer};
 use super::descriptors;
 use super::socket::{self, Attach, Detach, Greeting, Hello};
+use crate::console::{Console, ConsoleApiServer};
+use crate::manage::{ManageServer, Manager};
 use crate::mcp::serve_stdio;
 use crate::webhooks::{Webhooks, WebhooksApiServer};
 
@@ -54,6 +57,8 @@ pub(crate) struct Shared {
     pub url: OnceLock<String>,
     pub webhooks: Webhooks,
     agents: AgentMethods,
+    pub console: Console,
+    manager: Manager,
     pub host: Host,
     pub tenure: Tenure,
     pub started_at: jiff::Timestamp,
@@ -66,6 +71,7 @@ impl Server {
     pub fn bind(
         host: Host,
         agents: Agents,
+        runtimes: Runtimes,
         tenure: Tenure,
         leaving: CancellationToken,
     ) -> Result<Self, Problem> {
@@ -76,6 +82,8 @@ impl Server {
                 url: OnceLock::new(),
                 webhooks: Webhooks::new(host.clone(), agents.clone()),
                 agents: AgentMethods::new(agents),
+                console: Console::new(host.clone()),
+                manager: Manager::new(host.clone(), runtimes),
                 host,
                 tenure,
                 started_at,
@@ -90,6 +98,8 @@ impl Server {
         let mut methods = Api(self.shared.clone()).into_rpc();
         methods.merge(self.shared.webhooks.clone().into_rpc()).expect("the names differ");
         methods.merge(self.shared.agents.clone().into_rpc()).expect("the names differ");
+        methods.merge(self.shared.console.clone().into_rpc()).expect("the names differ");
+        methods.merge(self.shared.manager.clone().into_rpc()).expect("the names differ");
         methods
     }
 
@@ -97,6 +107,7 @@ impl Server {
     pub(crate) fn remote_methods(&self) -> Methods {
         let mut methods = self.methods();
         methods.remove_method("host.yield");
+        methods.remove_method("console.ticket");
         methods.into()
     }
 

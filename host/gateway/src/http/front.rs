@@ -15,7 +15,8 @@ use super::access::check_names;
 use super::mcp::Mcp;
 use super::rpc::Rpc;
 use super::upload::Budget;
-use super::{Refusal, Reply, Secret, Upload, bearer, invoke, json, plugin_route};
+use super::{Refusal, Reply, Secret, Upload, bearer, invoke, json, metrics, only_post, plugin_route};
+use crate::console::Console;
 use crate::webhooks::Webhooks;
 
 pub(super) struct Front {
@@ -24,6 +25,7 @@ pub(super) struct Front {
     pub mcp: Mcp,
     pub rpc: Rpc,
     pub webhooks: Webhooks,
+    pub console: Console,
     /// The plugins have had their time to start.
     pub has_started: AtomicBool,
     pub leaving: CancellationToken,
@@ -57,8 +59,24 @@ impl Front {
         match path {
             "/mcp" if has_token => return self.mcp.answer(head, upload).await,
             "/tools/invoke" if has_token => return invoke::answer(&self.host, &head, upload).await,
-            "/rpc" if has_token => return Box::pin(self.rpc.answer(head, upload)).await,
+            "/rpc"
+                if has_token || bearer(&head.headers).is_some_and(|key| self.console.sign_in.admits(key)) =>
+            {
+                return Box::pin(self.rpc.answer(head, upload)).await;
+            }
+            "/metrics" if has_token => return Ok(metrics::answer(&self.host)),
+            "/console/sign-in" => {
+                only_post(&head)?;
+                let key = bearer(&head.headers).and_then(|ticket| self.console.sign_in.redeem(ticket));
+                let key = key.ok_or_else(|| {
+                    Refusal::unauthorized("the ticket is used or too old; run `openclaw console`")
+                })?;
+                return Ok(json(StatusCode::OK, &json!({"key": key})));
+            }
             _ => {}
+        }
+        if let Some(file) = Console::file(path) {
+            return Ok(file);
         }
         let hook = path.strip_prefix("/hooks/");
         if let Some((name, webhook)) = hook.and_then(|name| settings.webhooks.get_key_value(name)) {

@@ -13,6 +13,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use openclaw_manifest::{Context, Problem};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Notify;
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -29,6 +30,7 @@ const MAX_CONNECTIONS: usize = 1024;
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// How long a client may take over a request's head, stay idle, or leave an answer unread.
 const PATIENCE: Duration = Duration::from_secs(30);
+const FIRST_REQUEST: Duration = Duration::from_secs(1);
 /// How long a leaving host lets requests finish.
 const LAST_REQUESTS: Duration = Duration::from_secs(20);
 
@@ -61,6 +63,7 @@ impl Listener {
             mcp: Mcp::new(shared.host.clone(), shared.leaving.clone()),
             rpc,
             webhooks: shared.webhooks.clone(),
+            console: shared.console.clone(),
             has_started: AtomicBool::new(false),
             leaving: shared.leaving.clone(),
             trusted_bodies: Budget::new(),
@@ -91,14 +94,30 @@ impl Listener {
             front.host.plugins().await;
             front.has_started.store(true, Relaxed);
         };
-        front.leaving.run_until_cancelled(async { tokio::join!(start, serving.accept(&self.socket)) }).await;
+        front
+            .leaving
+            .run_until_cancelled(async {
+                tokio::join!(start, serving.accept(&self.socket), front.console.keep_history())
+            })
+            .await;
         // A load balancer has yet to see `/readyz` fail, so those that it still sends are served too.
         let mut late = Connections::new(front, CancellationToken::new());
         tokio::select! {
             () = late.accept(&self.socket) => {}
             () = serving.finish() => {}
         }
-        drop(self.socket);
+        // Closing the socket would reset those that the kernel has already taken on.
+        let last: Vec<_> = self
+            .socket
+            .into_std()
+            .iter()
+            .flat_map(|socket| socket.incoming().map_while(Result::ok))
+            .collect();
+        for stream in last {
+            if let Ok(stream) = stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)) {
+                late.admit(stream);
+            }
+        }
         late.finish().await;
     }
 }
@@ -129,10 +148,7 @@ impl Connections {
         loop {
             match socket.accept().await {
                 Ok((stream, _)) if self.make_room() => {
-                    let trusted = Arc::new(AtomicBool::new(false));
-                    let served =
-                        serve(self.front.clone(), stream, trusted.clone(), self.closing.child_token());
-                    self.newcomers.push_back((self.tasks.spawn(served).abort_handle(), trusted));
+                    self.admit(stream);
                     // Lets a connection that was ended for this one leave the count.
                     tokio::task::yield_now().await;
                 }
@@ -143,6 +159,12 @@ impl Connections {
                 }
             }
         }
+    }
+
+    fn admit(&mut self, stream: TcpStream) {
+        let trusted = Arc::new(AtomicBool::new(false));
+        let served = serve(self.front.clone(), stream, trusted.clone(), self.closing.child_token());
+        self.newcomers.push_back((self.tasks.spawn(served).abort_handle(), trusted));
     }
 
     /// When full, ends the oldest connection that has not shown the token: slow strangers lock nobody out.
@@ -167,9 +189,16 @@ async fn serve(front: Arc<Front>, stream: TcpStream, trusted: Arc<AtomicBool>, c
         use nix::sys::socket::{setsockopt, sockopt::TcpUserTimeout};
         let _ = setsockopt(&stream, TcpUserTimeout, &(PATIENCE.as_millis() as u32));
     }
-    let (front, trusted) = (&front, &trusted);
-    let service =
-        service_fn(|request| async move { Ok::<_, Infallible>(front.answer(request, trusted).await) });
+    let (front, trusted, has_asked) = (&front, &trusted, &Notify::new());
+    let service = service_fn(|request| async move {
+        has_asked.notify_one();
+        Ok::<_, Infallible>(front.answer(request, trusted).await)
+    });
+    let time_to_close = async {
+        closing.cancelled().await;
+        // Whoever has just connected has a request on its way, which a proxy would not send again.
+        let _ = tokio::time::timeout(FIRST_REQUEST, has_asked.notified()).await;
+    };
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_header_size(MAX_HEADER_BYTES);
     builder.keep_alive(!front.leaving.is_cancelled());
@@ -177,7 +206,7 @@ async fn serve(front: Arc<Front>, stream: TcpStream, trusted: Arc<AtomicBool>, c
     let ended = tokio::select! {
         biased;
         ended = &mut connection => ended,
-        () = closing.cancelled() => {
+        () = time_to_close => {
             connection.as_mut().graceful_shutdown();
             connection.await
         }

@@ -6,6 +6,7 @@ mod invoke;
 mod listener;
 mod mcp;
 mod mcp_sessions;
+mod metrics;
 mod plugin_route;
 mod reply;
 mod rpc;

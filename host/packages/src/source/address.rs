@@ -42,6 +42,8 @@ impl Address {
             let pattern = r"^([A-Za-z0-9][\w.-]*) *([=<>~!][\w .,=<>~!*+]*)?$";
             let (name, versions) = package_parts(&package, pattern, "pypi:NAME or pypi:NAME==VERSION")?;
             Ok(Self::Pypi { name: name.to_lowercase().replace(['_', '.'], "-"), versions })
+        } else if text.starts_with(super::REGISTRY_SCHEME) {
+            Ok(Self::Name(text.to_owned()))
         } else if is_web && is_archive {
             Ok(Self::Url(text.to_owned()))
         } else if text.contains("://") || ["git+", "git@", "github:"].iter().any(|it| text.starts_with(it)) {

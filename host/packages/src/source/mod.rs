@@ -8,12 +8,16 @@ mod layout;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use openclaw_manifest::{Context, PluginSpec, Problem, Provenance, find_plugins};
+use openclaw_manifest::{Context, PluginSpec, Problem, Provenance, check_id, find_plugins};
 use openclaw_runtimes::Scratch;
 
 use self::address::Address;
 pub use self::layout::open_archive;
+use crate::registry::{Package, Registry, Status};
 use crate::{Packages, off_thread};
+
+/// In front of a registry's address and a name, so that a source means the same on every machine.
+const REGISTRY_SCHEME: &str = "registry+";
 
 /// One plugin of a source, not yet copied.
 pub struct Fetched {
@@ -122,9 +126,35 @@ impl Packages<'_> {
     }
 
     /// A bare name is never looked for on npm or PyPI, where anybody could have taken it.
-    async fn download_from_registry(&self, name: &str, _into: &Path) -> Result<Download, Problem> {
-        Err(Problem::new(format!("there is no folder or file `{name}`, and no registry configured"))
-            .with_hint(format!("for a package on npm or PyPI, write npm:{name} or pypi:{name}")))
+    async fn download_from_registry(&self, wanted: &str, into: &Path) -> Result<Download, Problem> {
+        let in_full = wanted.strip_prefix(REGISTRY_SCHEME).and_then(|rest| rest.rsplit_once('/'));
+        let wanted = in_full.map_or(wanted, |(_, wanted)| wanted);
+        let elsewhere = format!("for a package on npm or PyPI, write npm:{wanted} or pypi:{wanted}");
+        let (name, version) =
+            wanted.split_once('@').map_or((wanted, None), |(name, version)| (name, Some(version)));
+        let not_here = Problem::new(format!("there is no folder or file `{wanted}`"));
+        check_id(name).map_err(|_| not_here.clone().with_hint(&elsewhere))?;
+        let registry = match in_full {
+            Some((url, _)) => Registry::at(self.paths, url)?,
+            None => Registry::configured(self.paths).map_err(|problem| {
+                let hint = format!("{elsewhere}. {}", problem.hint.unwrap_or_default());
+                Problem::new(format!("{}, and {}", not_here.message, problem.message)).with_hint(hint)
+            })?,
+        };
+        let release = registry.find(name, version).await?;
+        let Package { version, size, .. } = &release.package;
+        self.frontend.progress(&format!("Fetching {name} {version} from {} ({size} bytes)", registry.url()));
+        if release.status != Status::Listed {
+            self.frontend.warn(&Problem::new(format!("{name} {version} is {}", release.status)));
+        }
+        let archive = into.join(name);
+        std::fs::write(&archive, registry.download(&release).await?).context(archive.display())?;
+        let source = format!("{REGISTRY_SCHEME}{}/{name}", registry.url());
+        Ok(Download {
+            exact: format!("{source}@{version}"),
+            name: Some(name.to_owned()),
+            ..Download::new(archive, source)
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use openclaw_manifest::{Context, Paths, Problem, discover, find_named};
-use openclaw_supervisor::PluginLog;
+use openclaw_supervisor::{LogLine, PluginLog};
 use serde_json::json;
 
 use crate::Outcome;
@@ -51,8 +51,7 @@ impl Args {
 }
 
 fn entry(line: &str) -> serde_json::Value {
-    let (time, source, text) = PluginLog::split(line);
-    json!({"time": time, "source": source, "text": text})
+    json!(LogLine::parse(line))
 }
 
 /// Reads a log as it grows, and on into the next file when it is rotated.

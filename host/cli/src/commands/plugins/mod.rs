@@ -10,8 +10,11 @@ mod list;
 mod lock;
 mod logs;
 mod pack;
+mod publish;
+mod registry;
 mod renew;
 mod rollback;
+mod search;
 mod sync;
 mod terminal;
 mod test;
@@ -61,6 +64,13 @@ pub enum Command {
     Validate(validate::Args),
     /// Make a reproducible archive of a plugin, without its secrets
     Pack(pack::Args),
+    /// Find plugins in the registry
+    Search(search::Args),
+    /// Upload a plugin to the registry
+    Publish(publish::Args),
+    /// Log in to a registry; review and yank releases
+    #[command(subcommand)]
+    Registry(registry::Command),
     /// List the plugins with their tools and hooks
     List(list::Args),
     /// Show one plugin's config, permissions and registrations
@@ -94,6 +104,9 @@ impl Command {
             Self::TestHost => test_host::run(paths).await,
             Self::Validate(args) => args.run(),
             Self::Pack(args) => args.run(),
+            Self::Search(args) => args.run(paths).await,
+            Self::Publish(args) => args.run(paths).await,
+            Self::Registry(command) => command.run(paths).await,
             Self::List(args) => args.run(paths).await,
             Self::Inspect(args) => args.run(paths).await,
             Self::Logs(args) => args.run(paths).await,

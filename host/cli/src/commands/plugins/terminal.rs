@@ -5,13 +5,12 @@ use std::path::Path;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use openclaw_core::Remembered;
+use openclaw_core::Fields;
 use openclaw_gateway::control::ControlClient;
-use openclaw_manifest::{Context, Paths, PluginSpec, Problem, discover};
+use openclaw_manifest::{Context, Paths, Problem};
 use openclaw_packages::{Frontend, Packages, Proposal};
-use openclaw_protocol::to_json;
-use openclaw_supervisor::PluginLog;
-use serde_json::json;
+use openclaw_protocol::Json;
+use openclaw_supervisor::LogLine;
 
 use super::logs::Tail;
 use crate::daemon;
@@ -56,32 +55,17 @@ impl Frontend for Terminal<'_> {
     }
 
     async fn follow(&self, log: &Path) {
-        let show = |line: &str| note(format_args!("  | {}", PluginLog::split(line).2));
+        let show = |line: &str| note(format_args!("  | {}", LogLine::parse(line).text));
         output::warning(&Tail::new(log.to_owned()).follow(show).await);
     }
 
-    async fn vet(&self, spec: &PluginSpec, source: &str, is_update: bool) -> Result<(), Problem> {
-        const EVENT: &str = "before_install";
-        let plugins = discover(self.paths)?.plugins;
-        if !plugins.iter().any(|plugin| plugin.enabled && Remembered::hears(self.paths, plugin, EVENT)) {
-            return Ok(());
-        }
-        let payload = to_json(&json!({
-            "targetType": "plugin",
-            "targetName": spec.id,
-            "sourcePath": spec.root,
-            "sourcePathKind": "directory",
-            "request": {"mode": if is_update { "update" } else { "install" }, "requestedSpecifier": source},
-            "plugin": {"pluginId": spec.id, "version": spec.version, "permissions": spec.permissions},
-        }))?;
-        let host = session::client(self.paths).await?;
-        let emitted = host.emit(EVENT.to_owned(), Some(payload), None, None).await.answer()?;
-        if let Some(findings) = emitted.result.get("findings").filter(|findings| findings.get() != "[]") {
-            self.warn(&Problem::new(format!("a hook has findings on {}: {findings}", spec.id)));
-        }
-        emitted
-            .reason
-            .map_or(Ok(()), |reason| Err(Problem::new(format!("{} was blocked: {reason}", spec.id))))
+    async fn emit(&self, event: &str, payload: Json) -> Result<(Fields, Option<String>), Problem> {
+        let emitted = session::client(self.paths)
+            .await?
+            .emit(event.to_owned(), Some(payload), None, None)
+            .await
+            .answer()?;
+        Ok((emitted.result, emitted.reason))
     }
 
     async fn consent(&self, proposal: &Proposal) -> Result<(), Problem> {
@@ -98,7 +82,7 @@ impl Frontend for Terminal<'_> {
         let answer = answer.await.context("cannot ask")?.context("cannot read the answer")?;
         match answer.unwrap_or_default().trim().to_lowercase().as_str() {
             "y" | "yes" => Ok(()),
-            _ => Err(Problem::new(format!("{id} was declined; nothing has changed"))),
+            _ => Err(proposal.declined()),
         }
     }
 
