@@ -20,6 +20,8 @@ pub(super) fn read(root: &Path, file: &Path) -> Result<PluginSpec, Problem> {
     {
         entry["upstream"] = facts;
         entry["lendable"] = upstream::lendable();
+        // Upstream runs none, so its packages do without, and an unused native module can take minutes to build.
+        entry["installScripts"] = (!package.root().get("openclaw").is_set()).into();
     }
 
     spec.config_schema = config_schema(&manifest.get("configSchema"))?;

@@ -57,8 +57,11 @@ impl Runtimes {
             lend_types(&modules, &sdk).context(modules.display())?;
         }
         let root = project.root.clone();
+        let is_scriptless =
+            matches!(&plan.spec.code, Code::Node { entry, .. } if entry["installScripts"] == false);
+        let runs_scripts = fetched && !is_scriptless;
         let scripted =
-            off_thread(move || Ok(if fetched { with_install_scripts(&root) } else { BTreeSet::new() }));
+            off_thread(move || Ok(if runs_scripts { with_install_scripts(&root) } else { BTreeSet::new() }));
         let scripted = scripted.await?;
         if !scripted.is_empty() {
             let mut npm = self.npm(plan, Logins::Withheld).await?;
