@@ -99,13 +99,13 @@ def test_npm_scripts_run_in_the_sandbox_without_the_login(claw, tmp_path, index)
 
 def test_npm_scripts_get_no_network_where_the_operator_denies_it(claw, tmp_path, index):
     script = f"""
-        const save = (seen) => require("fs").writeFileSync("index.js", `exports.seen = "${{seen}}"`);
+        const save = (it) => require("fs").writeFileSync("index.js", `exports.seen = "${{it}}"`);
         fetch("{index.url}").then(() => save("online"), () => save("offline"));
     """
     index.npm("native", "1.0.0", {"make.js": script}, scripts={"install": "node make.js"})
     wanted = {"native": "1"}
     source = node_author(tmp_path / "src", says="require('native').seen", dependencies=wanted)
-    write_files(source, {"openclaw.plugin.json": {"name": "demo", "permissions": {"network": True}}})
+    write_files(source, {"openclaw.plugin.json": {"id": "demo"}})
     claw.entries(demo={"permissions": {"network": False}})
     install(claw, source)
     assert say(claw) == "offline"
@@ -114,7 +114,6 @@ def test_npm_scripts_get_no_network_where_the_operator_denies_it(claw, tmp_path,
 def test_a_package_in_upstreams_form_runs_no_install_scripts(claw, tmp_path, index):
     index.npm("native", "1.0.0", scripts={"install": "exit 1"})
     source = node_author(tmp_path / "src", dependencies={"native": "1"}, openclaw={})
-    write_files(source, {"openclaw.plugin.json": {"name": "demo", "permissions": {}}})
     assert "npm rebuild" not in install(claw, source)
     assert list(claw.state.rglob("node_modules/native"))
 
