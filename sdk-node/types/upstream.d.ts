@@ -42,6 +42,20 @@ export interface UpstreamApi {
 
 export interface UpstreamRuntime {
   config: { current(): Json; loadConfig(): Json };
+  llm: {
+    complete(request: {
+      messages: { role: "system" | "user" | "assistant"; content: string }[];
+      systemPrompt?: string;
+      model?: string;
+      maxTokens?: number;
+      temperature?: number;
+      signal?: AbortSignal;
+    }): Promise<{
+      text: string;
+      model: string;
+      usage: { inputTokens: number; outputTokens: number };
+    }>;
+  };
   state: { resolveStateDir(): string };
   logging: { getChildLogger(bindings?: object): Logger; shouldLogVerbose(): boolean };
   system: {

@@ -1,6 +1,7 @@
 """Packages in upstream OpenClaw's form, through the real host."""
 
 import pytest
+from agent_kit import APIS, use
 from harness import RpcError, text_of, write_files
 
 
@@ -99,6 +100,19 @@ def test_packages_that_upstream_provides_are_lent_and_decorators_run(claw):
     [listed] = claw.json("tools", "list")["tools"]
     assert (listed["name"], listed["inputSchema"]["required"]) == ("pick", ["a"])
     assert listed["inputSchema"]["properties"]["b"] == {"type": "string", "enum": ["x"]}
+
+
+def test_a_command_asks_the_hosts_model(claw, model):
+    command = """api.registerCommand({name: "ask", acceptsArgs: true, handler: ({args}) =>
+        api.runtime.llm.complete({
+          systemPrompt: "Be brief", messages: [{role: "user", content: args}],
+        }),
+    });"""
+    install(claw, {"index.js": entry(command)}, {"permissions": {"models": True}})
+    use(claw, model, APIS[0])
+    model.will("Hello")
+    assert claw.run("command", "ask", "Greet").stdout == "Hello\n"
+    assert (model.system(), model.said()) == ("Be brief", [("user", "Greet")])
 
 
 def test_a_gateway_method_is_reached_through_the_control_api(claw):

@@ -38,12 +38,21 @@ function createRuntime(runtime, config) {
         system.createSubsystemLogger(Object.values(bindings ?? {}).join(" ") || runtime.plugin.id),
       shouldLogVerbose: () => false,
     },
+    llm: {
+      /** @param {Json} request */
+      async complete({ model, messages, systemPrompt, maxTokens, temperature, signal }) {
+        const options = { messages, system: systemPrompt, maxTokens, temperature, signal };
+        const { text, usage, ...answer } = await runtime.agent.getModel(model).generate(options);
+        const tokens = { inputTokens: usage.input, outputTokens: usage.output };
+        return { text, content: text, model: answer.model, usage: tokens };
+      },
+    },
     events: withMissing({}, "api.runtime.events", "onAgentEvent onSessionTranscriptUpdate"),
   };
   return withMissing(
     members,
     "api.runtime",
-    `agent channel decisions gateway hooks imageGeneration llm media mediaUnderstanding modelAuth
+    `agent channel decisions gateway hooks imageGeneration media mediaUnderstanding modelAuth
     modelConfig musicGeneration nodes sandbox subagent taskFlow tasks tools tts videoGeneration
     webSearch worktrees`,
   );
