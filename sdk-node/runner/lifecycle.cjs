@@ -26,6 +26,7 @@ const { createLogger, createMetrics, createStore } = require("./services.cjs");
  * @typedef {object} Dialect
  * @property {Record<string, string>} modules Names that the host supplies, and their files.
  * @property {import("./modules/sources.cjs").PartlySupplied} [partial]
+ * @property {(root: string, entry: Json) => import("./modules/sources.cjs").Lent} [lend]
  * @property {(runtime: Runtime) => Promise<Stages>} load
  */
 
@@ -35,6 +36,7 @@ const PROTOCOL_VERSION = 1;
 const DIALECTS = new Map([
   ["openclaw", () => require("../dialects/openclaw/index.cjs")],
   ["hook", () => require("../dialects/hook/index.cjs")],
+  ["cordis", () => require("../dialects/cordis/index.cjs")],
 ]);
 
 /** Serves the host's requests with one plugin. */
@@ -82,6 +84,7 @@ class Lifecycle {
         compiled: entry.compiled ?? {},
         supplied: dialect.modules,
         partial: dialect.partial,
+        lent: dialect.lend?.(plugin.root, entry),
       }),
       registry: this.#registry,
       logger: createLogger(this.link),

@@ -165,6 +165,15 @@ export interface Spellings {
   "message:preprocessed": "message_preprocessed";
   "message.sent": "message_sent";
   "message:sent": "message_sent";
+  "tools/pre-execute": "before_tool_call";
+  "tools/result": "after_tool_call";
+  "tools/post-execute": "after_tool_call";
+  "system-prompt/assemble": "before_prompt_build";
+  "session/flush": "agent_end";
+  "llm/stream": "llm_input";
+  "session/created": "session_start";
+  "session/disposed": "session_end";
+  "session/event": "before_message_write";
   "session.start": "session_start";
   "session.end": "session_end";
   "session:patch": "session_patch";

@@ -77,8 +77,10 @@ fn python_has_each_name() {
 
 #[test]
 fn node_and_python_watch_every_field_that_can_be_rewritten() {
+    // Watching costs a copy, which the many observers of a void event should not pay for.
     let expected: BTreeSet<_> = EVENTS
         .iter()
+        .filter(|event| event.mode != events::Mode::Void)
         .flat_map(|event| event.merge.iter().map(|(field, rule)| (vec![event.name, field], rule)))
         .filter_map(|(pair, rule)| matches!(rule, Merge::Rewrite | Merge::Overlay).then_some(pair))
         .collect();

@@ -73,7 +73,7 @@ impl Host {
         }
         let since = Instant::now();
         let arguments = approved.as_ref().ok().and_then(Option::as_deref).unwrap_or(call.arguments);
-        let outcome = match &approved {
+        let mut outcome = match &approved {
             Ok(_) => run(offered, ToolCall { arguments, ..call }).await,
             Err(refusal) => Err(refusal.clone()),
         };
@@ -87,7 +87,11 @@ impl Host {
             let duration_ms = Some(since.elapsed().as_secs_f64() * 1000.0);
             let payload =
                 Payload { subject, params: arguments, result: outcome.as_ref().ok(), error, duration_ms };
-            self.0.fire(catalogue.clone(), payload.occasion(AFTER_TOOL_CALL, caller)?).await;
+            let mut heard = self.0.fire(catalogue.clone(), payload.occasion(AFTER_TOOL_CALL, caller)?).await;
+            // A call that got no answer keeps its error, which tells the caller whether to try again.
+            if let Some(rewritten) = heard.result.swap_remove("result").filter(|_| outcome.is_ok()) {
+                outcome = ToolResult::from_returned(rewritten);
+            }
         } else if caller.run.is_none() {
             self.0.ledger.end_run(&call_id);
         }

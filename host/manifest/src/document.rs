@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
@@ -14,6 +14,8 @@ use crate::{Context, Problem};
 
 const LARGEST: u64 = 1 << 20;
 const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
+
+type YamlParser = fn(&mut String) -> Result<Value, serde_saphyr::Error>;
 
 #[derive(Default)]
 pub(crate) struct Document {
@@ -25,11 +27,16 @@ pub(crate) struct Document {
 impl Document {
     /// JSON5 if the name ends in `.json`, the front matter if in `.md`, and otherwise YAML.
     pub fn read(file: &Path) -> Result<Self, Problem> {
+        Self::read_with(file, |text| parse_yaml(text))
+    }
+
+    /// For a dialect with YAML of its own. `yaml` may mend the text, keeping each line in its place.
+    pub fn read_with(file: &Path, yaml: YamlParser) -> Result<Self, Problem> {
         let is_markdown = file.extension().is_some_and(|extension| extension == "md");
         let text = read_text(file).and_then(|text| if is_markdown { front_matter(&text) } else { Ok(text) });
         let text = text.map_err(|problem| problem.about(file.display()))?;
         let mut document = Self { file: file.to_owned(), text, value: Value::Null };
-        document.value = document.parse()?;
+        document.value = document.parse(yaml)?;
         Ok(document)
     }
 
@@ -51,7 +58,7 @@ impl Document {
         self.file.extension().is_some_and(|extension| extension == "json" || extension == "jsonc")
     }
 
-    fn parse(&self) -> Result<Value, Problem> {
+    fn parse(&mut self, yaml: YamlParser) -> Result<Value, Problem> {
         if self.text.trim().is_empty() {
             return Ok(Value::Null);
         }
@@ -59,13 +66,7 @@ impl Document {
             return json5::from_str(&self.text)
                 .map_err(|error| self.syntax(&error, error.position().map(|at| at.line + 1)));
         }
-        let options = serde_saphyr::options! {
-            with_snippet: false,
-            // `no` is Norwegian and `007` a code, as in YAML 1.2.
-            strict_booleans: true,
-            leading_zero_numbers_as_strings: true,
-        };
-        serde_saphyr::from_str_with_options(&self.text, options)
+        yaml(&mut self.text)
             .map_err(|error| self.syntax(&error, error.location().map(|at| at.line() as usize)))
     }
 
@@ -92,6 +93,16 @@ impl Document {
         }
         source
     }
+}
+
+pub(crate) fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        // `no` is Norwegian and `007` a code, as in YAML 1.2.
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+    };
+    serde_saphyr::from_str_with_options(text, options)
 }
 
 pub(crate) fn read_text(file: &Path) -> Result<String, Problem> {

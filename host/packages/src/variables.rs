@@ -19,6 +19,7 @@ const SUPPLIED: &str = "^(HOME|PATH|TMPDIR|TZ|LANG|LANGUAGE|LC_.*|OPENCLAW_.*|VI
 
 /// In each pattern, the first group holds one name or a list of them.
 struct Language {
+    /// Or a whole file name.
     extensions: &'static [&'static str],
     reads: Vec<Regex>,
     sets: Vec<Regex>,
@@ -28,7 +29,7 @@ fn pattern(text: &str) -> Regex {
     Regex::new(&text.replace("<name>", r"([A-Z][A-Z0-9_]*)\b")).expect("the pattern is valid")
 }
 
-static LANGUAGES: LazyLock<[Language; 4]> = LazyLock::new(|| {
+static LANGUAGES: LazyLock<[Language; 5]> = LazyLock::new(|| {
     let language = |extensions, reads: &[&str], sets: &[&str]| Language {
         extensions,
         reads: reads.iter().copied().map(pattern).collect(),
@@ -41,6 +42,7 @@ static LANGUAGES: LazyLock<[Language; 4]> = LazyLock::new(|| {
             &[r#"process\.env(?:\??\.|\[\s*["'`])<name>"#, r"\{([^{}]*)\}\s*=\s*process\.env\b"],
             &[],
         ),
+        language(&["cordis.yml"], &[r"[^$]\$\{<name>\}", r"process\.env\.<name>"], &[]),
         language(&["rs"], &[r#"\bvar(?:_os)?\(\s*"<name>""#], &[]),
         language(&["sh", "bash"], &[r"\$\{?<name>"], &[r"\b<name>=", r"\b(?:for|read(?: -r)?) <name>"]),
     ]
@@ -58,7 +60,8 @@ pub fn read_by(root: &Path) -> BTreeSet<String> {
         let path = file.path();
         let is_test = path.iter().skip(root.iter().count()).any(|part| part == "tests" || part == "test");
         let extension = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
-        let Some(language) = LANGUAGES.iter().find(|it| it.extensions.contains(&extension)) else { continue };
+        let is_named = |name: &&str| *name == extension || file.file_name() == *name;
+        let Some(language) = LANGUAGES.iter().find(|it| it.extensions.iter().any(is_named)) else { continue };
         let size = file.metadata().map_or(0, |file| file.len());
         if is_test || size > LARGEST_FILE || bytes > MOST_BYTES {
             continue;

@@ -41,9 +41,18 @@ impl Runtimes {
             program.set("NODE_PATH", lent.join("node_modules")).read.push(lent);
         }
         entry["main"] = json!(main.to_string_lossy());
+        let packages = self.entry_packages(plan, log).await?;
+        if let Some(packages) = &packages {
+            entry["modules"] = json!(packages.folder.to_string_lossy());
+            program.read.push(packages.folder.clone());
+        }
         let mut others = entry["others"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        if typescript::is_source(&main) || others.any(|other| typescript::is_source(other.as_ref())) {
-            let compiled = self.compile_typescript(plan, log).await?;
+        if packages.is_some()
+            || typescript::is_source(&main)
+            || others.any(|other| typescript::is_source(other.as_ref()))
+        {
+            let fetched = packages.map(|it| it.uncompiled).unwrap_or_default();
+            let compiled = self.compile_typescript(plan, fetched, log).await?;
             entry["compiled"] = serde_json::to_value(compiled.copies).context(plan.spec.root.display())?;
             program.read.push(compiled.folder);
         }

@@ -55,6 +55,15 @@ impl Event {
         Self { spellings, ..self }
     }
 
+    /// Lets the handlers of `variants` change the payload before the others observe it.
+    const fn modified_as(
+        self,
+        variants: &'static [(&'static str, Mode)],
+        merge: &'static [(&'static str, Merge)],
+    ) -> Self {
+        Self { variants, merge, ..self }
+    }
+
     const fn within(self, seconds: u64) -> Self {
         Self { timeout_ms: seconds * 1000, ..self }
     }
@@ -71,9 +80,12 @@ impl Event {
 pub static EVENTS: &[Event] = &[
     // Tools
     guard(BEFORE_TOOL_CALL, &[("params", Overlay), ("requireApproval", First)], BLOCK)
-        .also(&["tool.before_call", "tool.before"])
+        .also(&["tool.before_call", "tool.before", "tools/pre-execute"])
         .reading(TOOL_FIELDS),
-    void(AFTER_TOOL_CALL).also(&["tool.after_call", "tool.after"]).reading(TOOL_FIELDS),
+    void(AFTER_TOOL_CALL)
+        .also(&["tool.after_call", "tool.after", "tools/result"])
+        .modified_as(&[("tools/post-execute", Mode::Modifying)], &[("result", Rewrite)])
+        .reading(TOOL_FIELDS),
     modifying("resolve_exec_env", &[]),
     sync("tool_result_persist"),
     // An agent's run
@@ -90,7 +102,7 @@ pub static EVENTS: &[Event] = &[
             ("toolsAllow", Intersect),
         ],
     )
-    .also(&["agent.before_execute", "before_agent_start"]),
+    .also(&["agent.before_execute", "before_agent_start", "system-prompt/assemble"]),
     modifying("heartbeat_prompt_contribution", CONTEXT),
     guard("before_agent_run", &[], OUTCOME),
     claiming("before_agent_reply"),
@@ -98,13 +110,16 @@ pub static EVENTS: &[Event] = &[
         "before_agent_finalize",
         &[("action", Rank(&["finalize", "revise", "continue"])), ("reason", Join), ("retry", First)],
     ),
-    void(AGENT_END).also(&["agent.after_execute"]),
+    void(AGENT_END).also(&["agent.after_execute", "session/flush"]),
     void("agent_error").also(&["agent.on_error"]),
     modifying("agent_bootstrap", &[("bootstrapFiles", Rewrite)]).also(&["agent:bootstrap"]),
     // Models
     void("model_call_started"),
     void("model_call_ended"),
-    void("llm_input").also(&["model.before_request"]),
+    void("llm_input").also(&["model.before_request"]).modified_as(
+        &[("llm/stream", Mode::Modifying)],
+        &[("systemPrompt", Rewrite), ("historyMessages", Rewrite)],
+    ),
     void("llm_output").also(&["model.after_response"]),
     // Messages
     void("message_received").also(&["message.received", "message:received"]).reading(MESSAGE_FIELDS),
@@ -117,12 +132,12 @@ pub static EVENTS: &[Event] = &[
         .reading(&[("content", "/text"), ("to", "/peer")]),
     modifying("reply_payload_sending", &[("payload", Rewrite)])
         .until(Stop { reason_field: "reason", ..CANCEL }),
-    sync("before_message_write").until(BLOCK),
+    Event { variants: &[("session/event", Mode::Void)], ..sync("before_message_write").until(BLOCK) },
     void("message_sent").also(&["message.sent", "message:sent"]).reading(MESSAGE_FIELDS),
     void("channel_pairing_requested").within(2),
     // Sessions
-    void("session_start").also(&["session.start"]),
-    void("session_end").also(&["session.end"]),
+    void("session_start").also(&["session.start", "session/created"]),
+    void("session_end").also(&["session.end", "session/disposed"]),
     void("session_patch").also(&["session:patch"]),
     void("session_auto_reset").also(&["session:auto-reset"]),
     void("before_reset"),

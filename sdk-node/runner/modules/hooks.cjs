@@ -36,6 +36,8 @@ function resolve(specifier, context, next) {
   if (facade) return { url: facade, shortCircuit: true };
   const file = sources.redirect(specifier, importer);
   if (file) return resolved(file);
+  const lender = sources.lenderOf(specifier, importer);
+  if (lender) return next(specifier, { ...context, parentURL: pathToFileURL(`${lender}/`).href });
   if (!importer || !sources.isOwn(importer)) return next(specifier, context);
 
   /** Code written for a compiler or bundler leaves out extensions and `/index.js`. @param {unknown} error */

@@ -37,9 +37,19 @@ function installLoader(layout) {
 function hookRequire(sources) {
   const resolveFilename = NodeModule._resolveFilename;
   /** @type {(specifier: string, parent: Json, ...rest: unknown[]) => string} */
-  NodeModule._resolveFilename = (specifier, parent, ...rest) =>
-    sources.redirect(specifier, parent?.filename) ??
-    resolveFilename.call(Module, specifier, parent, ...rest);
+  NodeModule._resolveFilename = (specifier, parent, isMain, options) => {
+    const lender = sources.lenderOf(specifier, parent?.filename);
+    return (
+      sources.redirect(specifier, parent?.filename) ??
+      resolveFilename.call(
+        Module,
+        specifier,
+        parent,
+        isMain,
+        lender ? { paths: [lender] } : options,
+      )
+    );
+  };
 
   // Node gives this handler every file whose extension it does not know.
   const loadJavaScript = NodeModule._extensions[".js"];
@@ -67,7 +77,9 @@ function hookImport(layout) {
   const load = loader.load.bind(loader);
   /** @type {(specifier: string, parentURL: string, attributes: object) => unknown} */
   loader.defaultResolve = (specifier, parentURL, attributes) =>
-    hooks.resolve(specifier, { parentURL }, () => defaultResolve(specifier, parentURL, attributes));
+    hooks.resolve(specifier, { parentURL }, (_, context) =>
+      defaultResolve(specifier, context.parentURL, attributes),
+    );
   /** @type {(url: string, context: object) => Promise<unknown>} */
   loader.load = async (url, context) => {
     const { format, source, responseURL = url } = await hooks.load(url, context, load);

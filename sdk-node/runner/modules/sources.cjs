@@ -10,6 +10,12 @@ const { compileFunction } = require("node:vm");
  * @property {Record<string, string>} compiled TypeScript files, and their compiled copies.
  * @property {Record<string, string>} supplied Module names that the host supplies, and their files.
  * @property {PartlySupplied} [partial]
+ * @property {Lent} [lent]
+ *
+ * @typedef {object} Lent Packages that are not where Node would look.
+ * @property {Record<string, string>} files Names, and the files that they mean to all other files.
+ * @property {Record<string, string>} shared Packages, and the folder from which all code finds each.
+ * @property {Record<string, string>} own The same, for the plugin's own code alone.
  *
  * @typedef {object} PartlySupplied Modules that plugins expect more of than the host has.
  * @property {string} prefix A supplied name, whose file also serves every path under it.
@@ -59,7 +65,10 @@ class Sources {
    * @param {string | undefined} importer
    */
   redirect(specifier, importer) {
-    const { compiled, supplied } = this.#layout;
+    const { compiled, supplied, lent } = this.#layout;
+    if (lent && Object.hasOwn(lent.files, specifier) && lent.files[specifier] !== importer) {
+      return lent.files[specifier];
+    }
     if (this.#suppliedPackages.has(packageOf(specifier))) {
       if (Object.hasOwn(supplied, specifier)) return supplied[specifier];
       if (this.partial && this.isPartial(specifier)) return supplied[this.partial.prefix];
@@ -76,6 +85,19 @@ class Sources {
       `${stem}.tsx`,
       path.join(target, "index.ts"),
     ].find((file) => file in compiled);
+  }
+
+  /**
+   * The folder from which to look for a lent package, in place of the importer's.
+   * @param {string} specifier
+   * @param {string | undefined} importer
+   */
+  lenderOf(specifier, importer) {
+    const { lent } = this.#layout;
+    const name = packageOf(specifier);
+    if (!lent || !importer) return undefined;
+    if (Object.hasOwn(lent.shared, name)) return lent.shared[name];
+    return Object.hasOwn(lent.own, name) && this.isOwn(importer) ? lent.own[name] : undefined;
   }
 
   /** The compiled copy of a TypeScript file. @param {string} file */

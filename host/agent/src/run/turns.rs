@@ -81,10 +81,14 @@ impl Run {
             fields
         };
         let input = json!({"prompt": self.input.message, "systemPrompt": prompt.system, "historyMessages": self.messages});
-        self.fire("llm_input", &about(input)).await?;
+        let heard = self.fire("llm_input", &about(input)).await?;
         self.fire("model_call_started", &about(json!({}))).await?;
 
-        let mut request = ChatRequest::new(history::for_model(&self.messages)).with_system(&prompt.system);
+        // A rewrite is for this request alone, and is not stored.
+        let messages: Option<Vec<Message>> = field(&heard, "historyMessages");
+        let system = field(&heard, "systemPrompt").unwrap_or_else(|| prompt.system.clone());
+        let messages = history::for_model(messages.as_ref().unwrap_or(&self.messages));
+        let mut request = ChatRequest::new(messages).with_system(system);
         request.tools = (!prompt.tools.is_empty()).then(|| prompt.tools.clone());
         let (since, mut separator) = (Instant::now(), self.separator());
         let mut on_text = |text: &str| {

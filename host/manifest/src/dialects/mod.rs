@@ -2,6 +2,7 @@
 
 mod aweeclaw;
 mod compatibility;
+mod cordis;
 pub(crate) mod entry;
 pub(crate) mod hook;
 mod json;
@@ -24,10 +25,11 @@ struct Dialect {
 }
 
 /// In a folder with several manifests, the first here counts.
-const DIALECTS: [Dialect; 5] = [
+const DIALECTS: [Dialect; 6] = [
     Dialect { file: "openclaw_plugin.yaml", read: yaml::read },
     Dialect { file: "openclaw_plugin.yml", read: yaml::read },
     Dialect { file: "openclaw.plugin.json", read: json::read },
+    Dialect { file: "cordis.yml", read: cordis::read },
     Dialect { file: hook::FILE, read: hook::read },
     Dialect { file: aweeclaw::FILE, read: aweeclaw::read },
 ];

@@ -1,5 +1,6 @@
 //! Fetches and builds what a plugin depends on, with the language's own tools, in the sandbox.
 
+mod entry_packages;
 pub mod index;
 mod lent;
 mod node;
@@ -110,7 +111,10 @@ impl Runtimes {
     pub async fn install_dependencies(&self, plan: &Plan, log: &PluginLog) -> Result<(), Problem> {
         match Language::of(&plan.spec) {
             Some(Language::Python) => self.python_dependencies(plan, log).await,
-            Some(Language::Node) => self.node_dependencies(plan, log).await,
+            Some(Language::Node) => {
+                self.node_dependencies(plan, log).await?;
+                self.fetch_entry_packages(plan, log).await
+            }
             Some(Language::Rust) | None => Ok(()),
         }
     }

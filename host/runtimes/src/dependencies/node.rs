@@ -102,7 +102,10 @@ impl Runtimes {
             |name: &str| [own, &root].iter().all(|it| !it.join("node_modules").join(name).exists());
         let sections = if unbuilt.is_empty() { &SECTIONS[..3] } else { &SECTIONS[..] };
         let is_optional = |name: &str| package["peerDependenciesMeta"][name]["optional"] == true;
-        let mut needed = names(&package, sections).filter(|name| !is_supplied(name) && !is_optional(name));
+        let is_unfindable =
+            |name: &str| members.is_empty() && SECTIONS.iter().any(|it| is_member(&package[it][name]));
+        let mut needed = names(&package, sections)
+            .filter(|name| !is_supplied(name) && !is_optional(name) && !is_unfindable(name));
         let lacks_packages =
             needed.any(is_missing) || !unbuilt.is_empty() && !root.join("node_modules").exists();
         let has = |names: &[&str]| names.iter().any(|name| root.join(name).exists());
@@ -123,7 +126,7 @@ impl Runtimes {
             if !package.is_object() {
                 package = Value::Object(Default::default());
             }
-            trim(&mut package, !project.unbuilt.is_empty());
+            trim(&mut package, project);
             if folder == root {
                 let (pointer, protocol) = if project.uses_pnpm { ("pnpm", "link") } else { ("", "file") };
                 let holder = if pointer.is_empty() { &mut package } else { object(&mut package, pointer) };
@@ -194,14 +197,20 @@ fn object<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
     &mut parent[key]
 }
 
-/// Leaves out what the host supplies, and what only the author needs.
-fn trim(package: &mut Value, builds: bool) {
+fn is_member(version: &Value) -> bool {
+    version.as_str().is_some_and(|version| version.starts_with("workspace:"))
+}
+
+/// Leaves out what the host supplies, what only the author needs, and what npm would refuse.
+fn trim(package: &mut Value, project: &Project) {
+    let builds = !project.unbuilt.is_empty();
     let is_alias = |wanted: &str| {
         wanted.strip_prefix("npm:").is_some_and(|it| is_supplied(it.split('@').next().unwrap_or_default()))
     };
     for section in SECTIONS {
         if let Some(wanted) = package.get_mut(section).and_then(Value::as_object_mut) {
             wanted.retain(|name, version| !is_supplied(name) && !version.as_str().is_some_and(is_alias));
+            wanted.retain(|_, version| project.uses_pnpm || !is_member(version));
         }
     }
     if let Some(fields) = package.as_object_mut() {

@@ -11,6 +11,14 @@ use super::SUPPLIED;
 use super::index::Logins;
 use crate::{Program, Runtimes, files, installed, off_thread};
 
+/// Packages to install in a folder of their own.
+pub(super) struct Order {
+    pub dependencies: Map<String, Value>,
+    /// The versions to take, whatever a package asks for.
+    pub overrides: Map<String, Value>,
+    pub logins: Logins,
+}
+
 impl Runtimes {
     /// Installs `packages`, each `name@version`, once for this plugin, and runs none of their scripts.
     /// Returns the folder that holds their `node_modules`; add it to the program's `read`.
@@ -20,13 +28,6 @@ impl Runtimes {
         packages: &[&str],
         log: &PluginLog,
     ) -> Result<PathBuf, Problem> {
-        let name = files::digest(packages);
-        let parent =
-            self.blocking(plan, |this, plan| files::private_dir(&this.plugin_builds(plan).join("npm")));
-        let folder = parent.await?.join(name);
-        if folder.is_dir() {
-            return Ok(folder);
-        }
         let mut dependencies = Map::new();
         for package in packages {
             let pinned = package.rsplit_once('@').filter(|(name, _)| !name.is_empty());
@@ -34,13 +35,34 @@ impl Runtimes {
                 pinned.ok_or_else(|| Problem::new(format!("{package} names no version")))?;
             dependencies.insert(name.to_owned(), version.into());
         }
-        let draft = tempfile::tempdir_in(folder.with_file_name("")).context(folder.display())?;
+        self.npm_install(plan, Order { dependencies, overrides: Map::new(), logins: Logins::Given }, log)
+            .await
+    }
+
+    pub(super) fn npm_folder(&self, plan: &Plan, order: &Order) -> PathBuf {
+        self.plugin_builds(plan).join("npm").join(files::digest([json!(order.dependencies).to_string()]))
+    }
+
+    pub(super) async fn npm_install(
+        &self,
+        plan: &Plan,
+        order: Order,
+        log: &PluginLog,
+    ) -> Result<PathBuf, Problem> {
+        let folder = self.npm_folder(plan, &order);
+        if folder.is_dir() {
+            return Ok(folder);
+        }
+        let Order { dependencies, overrides: mut forced, logins } = order;
+        let parent = files::private_dir(&folder.with_file_name(""))?;
+        let draft = tempfile::tempdir_in(parent).context(folder.display())?;
         let stand_in = self.blocking(plan, |this, _| this.npm_stand_in()).await?;
-        let package = json!({"dependencies": dependencies, "overrides": overrides(&stand_in, "file")});
+        forced.extend(overrides(&stand_in, "file"));
+        let package = json!({"dependencies": dependencies, "overrides": forced});
         fs::write(draft.path().join("package.json"), package.to_string()).context(folder.display())?;
-        let mut npm = self.npm(plan, Logins::Given).await?;
+        let mut npm = self.npm(plan, logins).await?;
         npm.arg("install").arg("--ignore-scripts").arg("--prefix").arg(draft.path()).read.push(stand_in);
-        self.run_in(plan, &format!("npm install {}", packages.join(" ")), npm, draft.path(), log).await?;
+        self.run_in(plan, "npm install", npm, draft.path(), log).await?;
         off_thread(move || match fs::rename(draft.path(), &folder) {
             // Another process may have been quicker, which is as good.
             Err(error) if !folder.is_dir() => Err(error).context(folder.display()),

@@ -58,8 +58,14 @@ pub fn is_source(path: &Path) -> bool {
 }
 
 impl Runtimes {
-    pub async fn compile_typescript(&self, plan: &Plan, log: &PluginLog) -> Result<Compiled, Problem> {
-        let (mut compiled, stale) = self.blocking(plan, Self::survey).await?;
+    /// Compiles the plugin's project, and the folders in `fetched`.
+    pub async fn compile_typescript(
+        &self,
+        plan: &Plan,
+        fetched: Vec<PathBuf>,
+        log: &PluginLog,
+    ) -> Result<Compiled, Problem> {
+        let (mut compiled, stale) = self.blocking(plan, |this, plan| this.survey(plan, fetched)).await?;
         if stale.is_empty() {
             return Ok(compiled);
         }
@@ -96,11 +102,15 @@ impl Runtimes {
     }
 
     /// The copies that exist, and the files that have none.
-    fn survey(&self, plan: &Plan) -> Result<(Compiled, Vec<Unit>), Problem> {
+    fn survey(&self, plan: &Plan, fetched: Vec<PathBuf>) -> Result<(Compiled, Vec<Unit>), Problem> {
         let folder = files::private_dir(&self.plugin_cache(plan).join("typescript"))?;
-        let entries = files::list(&self.project(plan, crate::Language::Node), |folder| {
-            folder.file_name() != "node_modules" && !folder.file_name().as_encoded_bytes().starts_with(b".")
-        })?;
+        let mut entries = Vec::new();
+        for root in [self.project(plan, crate::Language::Node)].into_iter().chain(fetched) {
+            entries.extend(files::list(&root, |folder| {
+                folder.file_name() != "node_modules"
+                    && !folder.file_name().as_encoded_bytes().starts_with(b".")
+            })?);
+        }
         let (mut copies, mut stale, mut total) = (BTreeMap::new(), Vec::new(), 0);
         for entry in
             entries.into_iter().filter(|entry| entry.file_type().is_file() && is_source(entry.path()))

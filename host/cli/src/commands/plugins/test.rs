@@ -55,7 +55,7 @@ impl Run<'_> {
         match language {
             Language::Python => self.python(),
             Language::Node => {
-                self.node(&runtimes.compile_typescript(&plan, &log).await?.copies, scratch.path())
+                self.node(&runtimes.compile_typescript(&plan, Vec::new(), &log).await?.copies, scratch.path())
             }
             Language::Rust => self.cargo(),
         }

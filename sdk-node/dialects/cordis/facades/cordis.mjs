@@ -1,0 +1,2 @@
+// npm's `cordis` has no `ctx.waterfall`, so that name gives DeepSeek Harness's fork.
+export * from "@deepseek-ai/cordis";

@@ -1,0 +1,1 @@
+export { default, default as Schema } from "@deepseek-ai/schemastery";
