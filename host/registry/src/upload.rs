@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use openclaw_manifest::{Context, PluginSpec, Problem, find_plugins};
+use openclaw_manifest::{Context, PluginSpec, Problem, Translation, find_plugins};
 use openclaw_packages::open_archive;
 use openclaw_packages::registry::Package;
 use sha2::{Digest, Sha256};
@@ -40,11 +40,17 @@ impl Upload {
         })?;
 
         let tools = spec.declared.tools.iter().flat_map(|tool| [Some(&tool.name), tool.description.as_ref()]);
-        let texts = [&spec.id, &spec.description].into_iter().chain(tools.flatten());
+        let translated = spec.translations.values().flat_map(|it| [&it.name, &it.description]);
+        let texts = [&spec.id, &spec.description].into_iter().chain(translated).chain(tools.flatten());
         let mut words = texts.map(|text| text.to_lowercase()).collect::<Vec<_>>().join("\n");
         words.truncate(words.floor_char_boundary(MOST_WORDS_BYTES));
+        let cut = |text: &str| text.chars().take(LONGEST_DESCRIPTION).collect::<String>();
+        let translations = spec.translations.into_iter().map(|(language, it)| {
+            (language, Translation { name: cut(&it.name), description: cut(&it.description) })
+        });
         let package = Package {
-            description: spec.description.chars().take(LONGEST_DESCRIPTION).collect(),
+            description: cut(&spec.description),
+            translations: translations.collect(),
             permissions: spec.permissions.words(),
             name: spec.id,
             version: spec.version,

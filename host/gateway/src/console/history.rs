@@ -27,8 +27,10 @@ pub struct Sample {
 pub struct History(Mutex<HashMap<String, VecDeque<Sample>>>);
 
 impl History {
-    pub fn of(&self, id: &str) -> Vec<Sample> {
-        self.0.lock().get(id).cloned().unwrap_or_default().into()
+    pub fn of(&self, id: &str, last: Option<usize>) -> Vec<Sample> {
+        let history = self.0.lock();
+        let Some(samples) = history.get(id) else { return Vec::new() };
+        samples.range(samples.len().saturating_sub(last.unwrap_or(KEPT))..).cloned().collect()
     }
 
     pub async fn keep(&self, host: &Host) {

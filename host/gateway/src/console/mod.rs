@@ -52,7 +52,7 @@ pub trait ConsoleApi {
     async fn ticket(&self) -> RpcResult<String>;
 
     #[method(name = "plugins.history", param_kind = map)]
-    async fn history(&self, id: String) -> RpcResult<Vec<Sample>>;
+    async fn history(&self, id: String, last: Option<usize>) -> RpcResult<Vec<Sample>>;
 
     /// A call, with the hooks that it went through.
     #[method(name = "tools.try", param_kind = map)]
@@ -98,8 +98,8 @@ impl ConsoleApiServer for Console {
         Ok(self.sign_in.issue_ticket())
     }
 
-    async fn history(&self, id: String) -> RpcResult<Vec<Sample>> {
-        Ok(self.history.of(&id))
+    async fn history(&self, id: String, last: Option<usize>) -> RpcResult<Vec<Sample>> {
+        Ok(self.history.of(&id, last))
     }
 
     async fn try_tool(&self, name: String, arguments: Option<Json>) -> RpcResult<Tried> {

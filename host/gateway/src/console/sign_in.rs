@@ -28,7 +28,11 @@ impl SignIn {
     pub fn redeem(&self, ticket: &str) -> Option<String> {
         let mut tickets = self.tickets.0.lock();
         let (_, expiry) = tickets.extract_if(.., |(secret, _)| secret.is(ticket)).next()?;
-        (Instant::now() < expiry).then(|| self.keys.issue(KEY_LIFE))
+        (Instant::now() < expiry).then(|| self.issue_key())
+    }
+
+    pub fn issue_key(&self) -> String {
+        self.keys.issue(KEY_LIFE)
     }
 
     pub fn admits(&self, key: &str) -> bool {

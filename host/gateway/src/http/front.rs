@@ -67,9 +67,13 @@ impl Front {
             "/metrics" if has_token => return Ok(metrics::answer(&self.host)),
             "/console/sign-in" => {
                 only_post(&head)?;
-                let key = bearer(&head.headers).and_then(|ticket| self.console.sign_in.redeem(ticket));
+                let sign_in = &self.console.sign_in;
+                let key = match has_token {
+                    true => Some(sign_in.issue_key()),
+                    false => bearer(&head.headers).and_then(|ticket| sign_in.redeem(ticket)),
+                };
                 let key = key.ok_or_else(|| {
-                    Refusal::unauthorized("the ticket is used or too old; run `openclaw console`")
+                    Refusal::unauthorized("the token is wrong, or the ticket is used or too old")
                 })?;
                 return Ok(json(StatusCode::OK, &json!({"key": key})));
             }

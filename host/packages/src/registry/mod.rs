@@ -3,6 +3,9 @@
 mod client;
 mod logins;
 
+use std::collections::BTreeMap;
+
+use openclaw_manifest::Translation;
 use serde::{Deserialize, Serialize};
 
 pub use client::Registry;
@@ -30,6 +33,9 @@ pub struct Package {
     pub name: String,
     pub version: String,
     pub description: String,
+    /// By language, such as `zh`.
+    #[serde(default)]
+    pub translations: BTreeMap<String, Translation>,
     /// The permissions that it asks for, as `plugin grant` spells them.
     pub permissions: Vec<String>,
     pub changelog: String,
