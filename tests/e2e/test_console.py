@@ -104,10 +104,14 @@ def card(page, title):
     return page.locator(".card", has=heading(page, title))
 
 
+def asks(method, request):
+    return f'"{method}"' in (request.post_data or "")
+
+
 def await_refresh(page):
     """The second poll begins only once the first has been drawn."""
     for _ in range(2):
-        page.wait_for_event("request", lambda request: "host.status" in (request.post_data or ""))
+        page.wait_for_event("request", lambda request: asks("host.status", request))
 
 
 def publish(claw, files):
@@ -145,7 +149,7 @@ def test_a_plugin_is_installed_configured_called_and_seen_to_crash_and_recover(c
     press(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("retries")
     page.get_by_label("retries").fill("2")
-    with page.expect_response(lambda it: "plugins.settings" in it.request.post_data) as settings:
+    with page.expect_response(lambda it: asks("plugins.settings", it.request)) as settings:
         press(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("Saved.")
     expect(page.get_by_label("api_key")).to_have_value("")

@@ -8,10 +8,10 @@ const SHORTEST_SPAN_MS = 60_000;
 
 /** @typedef {{at: number, value: number}} Point */
 
-/** The mean time of the calls between two samples, in ms. @param {Sample} to @param {Sample} [from] */
+/** The mean time of the calls between two samples, in ms; NaN if there were none. @param {Sample} to @param {Sample} [from] */
 export function latency(to, from) {
   const calls = to.calls - (from?.calls ?? 0);
-  return calls > 0 ? (1000 * (to.callSeconds - (from?.callSeconds ?? 0))) / calls : 0;
+  return calls > 0 ? (1000 * (to.callSeconds - (from?.callSeconds ?? 0))) / calls : Number.NaN;
 }
 
 /** @type {(samples: Sample[], measure: (to: Sample, from: Sample) => number) => Point[]} */
@@ -24,15 +24,16 @@ const callRate = (samples) =>
   series(samples, (to, from) => (60_000 * Math.max(0, to.calls - from.calls)) / (to.at - from.at));
 
 /** @param {Point[]} points */
-const peak = (points) => Math.max(0, ...points.map((point) => point.value));
+const peak = (points) => Math.max(0, ...points.map((point) => point.value || 0));
 
 /** @param {Point[]} points */
 const span = (points) =>
   Math.max(SHORTEST_SPAN_MS, (points.at(-1)?.at ?? 0) - (points[0]?.at ?? 0));
 
-/** Now is at the right edge. @param {Point[]} points @param {string} label */
-function plot(points, label) {
-  const [now, width, top] = [points.at(-1)?.at ?? 0, span(points), peak(points) * 1.15 || 1];
+/** Now is at the right edge. A point that is NaN is left out. @param {Point[]} all @param {string} label */
+function plot(all, label) {
+  const [now, width, top] = [all.at(-1)?.at ?? 0, span(all), peak(all) * 1.15 || 1];
+  const points = all.filter((point) => !Number.isNaN(point.value));
   const x = (/** @type {Point} */ { at }) => (WIDTH * (1 - (now - at) / width)).toFixed(1);
   const y = (/** @type {Point} */ { value }) => ((HEIGHT - 1) * (1 - value / top)).toFixed(1);
   const line = points.map((point) => `${x(point)},${y(point)}`).join(" ");
@@ -41,8 +42,11 @@ function plot(points, label) {
     "svg",
     { class: "plot", viewBox, preserveAspectRatio: "none", role: "img", "aria-label": label },
     points.length > 0 && [
-      svg("polygon", { points: `${x(points[0])},${HEIGHT} ${line} ${WIDTH},${HEIGHT}` }),
-      svg("polyline", { points: line }),
+      svg("polygon", {
+        points: `${x(points[0])},${HEIGHT} ${line} ${x(points[points.length - 1])},${HEIGHT}`,
+      }),
+      // The repeated point makes a dot of a line that has only one.
+      svg("polyline", { points: `${x(points[0])},${y(points[0])} ${line}` }),
     ],
   );
 }

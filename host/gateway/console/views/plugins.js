@@ -55,6 +55,6 @@ async function row(plugin) {
     el("td", {}, count(plugin.restarts)),
     el("td", {}, last?.calls ? duration(latency(last)) : "–"),
     el("td", {}, count(last?.calls ?? 0)),
-    el("td", {}, sparkline(samples)),
+    el("td", {}, last?.calls ? sparkline(samples) : ""),
   );
 }

@@ -12,8 +12,11 @@ export function registryView() {
   /** @type {Release[] | Error | undefined} */
   let found;
 
+  /** @param {string} words */
+  const lookUp = (words) => ask("registry.search", { words }).catch((error) => error);
+
   async function search() {
-    found = await ask("registry.search", { words: words.value }).catch((error) => error);
+    found = await lookUp(words.value);
   }
 
   return {
@@ -25,7 +28,9 @@ export function registryView() {
       results,
     ),
     async refresh({ plugins }) {
-      if (!found) await search();
+      const everything = found ?? (await lookUp(""));
+      // A search may have been answered meanwhile.
+      found ??= everything;
       if (!Array.isArray(found)) return patch(results, problem(found, "warn"));
       const items = found.map((release) => item(release, plugins));
       patch(
