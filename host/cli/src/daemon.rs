@@ -24,6 +24,9 @@ use tracing_subscriber::prelude::*;
 
 use crate::{Failure, Outcome};
 
+/// Darwin's hard limit reads as unlimited, yet it can refuse a soft limit above its `OPEN_MAX`.
+const MOST_OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { u32::MAX as u64 };
+
 /// How long the previous host may take to finish its requests and stop its plugins.
 const HANDOVER: Duration = Duration::from_secs(40);
 /// Past this, the on-demand host's log starts again.
@@ -49,7 +52,7 @@ impl Daemon {
         start_logging();
         // Each plugin takes several descriptors. With fewer allowed, the start that fails says so.
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
-            .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
+            .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most.min(MOST_OPEN_FILES), most));
 
         let leaving = on_signals()?;
         let launcher = Arc::new(WithBundledHooks::around(launcher));

@@ -1,13 +1,23 @@
 //! Starts, confines, measures and ends one process tree.
 //!
-//! The types here describe what is wanted and say nothing of the operating system; a back end
-//! supplies [`Sandbox`], [`Tree`] and the free functions. `docs/security.md` says what is enforced.
+//! The types here describe what is wanted and say nothing of the operating system. The host's `tree`
+//! talks over the `wire` to a `keeper`, which `launch`es the program. The back end, `os`, confines,
+//! measures and ends it. `docs/security.md` says what is enforced.
 
+mod grants;
+mod keeper;
+mod launch;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
+mod tree;
+mod wire;
 
 use std::ffi::OsString;
-use std::os::fd::{OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{fmt, io};
@@ -16,7 +26,22 @@ use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
-pub use linux::{Sandbox, Tree, grow_pipe, pipe_unread, run_keeper_if_asked, support};
+use linux as os;
+#[cfg(target_os = "macos")]
+use macos as os;
+
+pub use keeper::run_keeper_if_asked;
+pub use os::{grow_pipe, support};
+pub use tree::{Sandbox, Tree};
+
+/// How many bytes were written to a pipe and not yet read. On Linux either end will do; on
+/// macOS the writing end gives 0.
+pub fn pipe_unread(fd: BorrowedFd<'_>) -> usize {
+    let mut unread: libc::c_int = 0;
+    // SAFETY: FIONREAD writes one int, and leaves it at zero if `fd` is not a pipe.
+    unsafe { libc::ioctl(fd.as_raw_fd(), libc::FIONREAD, &raw mut unread) };
+    unread as usize
+}
 
 /// A program to start, with everything it is given.
 #[derive(Debug, Default)]
@@ -51,7 +76,7 @@ pub struct Policy {
     pub network: bool,
     /// Accepting TCP connections.
     pub listen: bool,
-    /// `/dev/shm`, which holds the user's other segments too.
+    /// POSIX shared memory and semaphores (`/dev/shm` on Linux), the user's other segments included.
     pub shared_memory: bool,
 }
 
@@ -73,6 +98,11 @@ pub enum SpawnError {
          its `lsm=` list); `sandbox: off` in openclaw.yaml runs a plugin without any protection"
     )]
     NoLandlock,
+    #[error(
+        "the macOS sandbox failed its self-check: {0}; `sandbox: off` in openclaw.yaml runs a plugin \
+         without any protection"
+    )]
+    SelfCheck(String),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -116,6 +146,12 @@ pub struct Usage {
 /// What this machine enforces.
 #[derive(Debug, Clone, Serialize)]
 pub struct Support {
+    /// What does the confining, for people to read.
+    #[serde(skip)]
+    pub mechanism: String,
+    /// Why no confined program can start, if none can.
+    #[serde(skip)]
+    pub refusal: Option<String>,
     /// The Landlock ABI in effect; 0 when there is none.
     pub landlock_abi: u32,
     pub protections: Vec<Protection>,
@@ -126,4 +162,9 @@ pub struct Protection {
     pub protection: &'static str,
     pub enforced: bool,
     pub note: &'static str,
+}
+
+impl Protection {
+    const ENVIRONMENT: Self =
+        Self { protection: "environment", enforced: true, note: "only what is granted is passed on" };
 }

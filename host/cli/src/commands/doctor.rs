@@ -6,7 +6,7 @@ use openclaw_gateway::control::ControlClient;
 use openclaw_manifest::{Code, Context, Discovered, Paths, Permissions, Plan, PluginSpec, Problem};
 use openclaw_manifest::{discover, plaintext_secrets};
 use openclaw_runtimes::Runtimes;
-use openclaw_sandbox::{SpawnError, Support, support};
+use openclaw_sandbox::{Support, support};
 use serde::Serialize;
 
 use crate::output::{self, Format};
@@ -95,8 +95,10 @@ impl Findings {
         self.warnings.extend(plaintext_secrets(paths)?);
         let enabled: Vec<_> = discovery.plugins.into_iter().filter(|plugin| plugin.enabled).collect();
         let is_confined = |plugin: &Discovered| plugin.plan.as_ref().map_or(true, |plan| plan.sandboxed);
-        if self.sandbox.landlock_abi == 0 && (enabled.is_empty() || enabled.iter().any(is_confined)) {
-            self.problems.push(Problem::new(SpawnError::NoLandlock.to_string()));
+        if let Some(refusal) = &self.sandbox.refusal
+            && (enabled.is_empty() || enabled.iter().any(is_confined))
+        {
+            self.problems.push(Problem::new(refusal.clone()));
         }
         if enabled.is_empty() {
             return Ok(());
@@ -136,7 +138,7 @@ async fn try_loading(paths: &Paths, plan: &Plan) -> Result<(), Problem> {
 }
 
 fn describe(findings: &Findings) {
-    output::line(format_args!("Sandbox (Landlock ABI {})", findings.sandbox.landlock_abi));
+    output::line(format_args!("Sandbox ({})", findings.sandbox.mechanism));
     for it in &findings.sandbox.protections {
         let note = if it.note.is_empty() { String::new() } else { format!(" ({})", it.note) };
         output::field(if it.enforced { "enforced" } else { "OPEN" }, format_args!("{}{note}", it.protection));

@@ -7,6 +7,12 @@ use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, s
 use tokio::io::{AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 
+#[cfg(target_os = "linux")]
+const RECEIVE: MsgFlags = MsgFlags::MSG_CMSG_CLOEXEC;
+/// Darwin has no such flag. A plugin still inherits nothing, since its keeper closes all it was left.
+#[cfg(target_os = "macos")]
+const RECEIVE: MsgFlags = MsgFlags::empty();
+
 pub(super) async fn send(stream: &mut UnixStream, bytes: &[u8], fds: [BorrowedFd<'_>; 2]) -> io::Result<()> {
     let fds = fds.map(|fd| fd.as_raw_fd());
     let rights = [ControlMessage::ScmRights(&fds)];
@@ -21,8 +27,7 @@ pub(super) async fn receive(stream: &UnixStream) -> io::Result<(Vec<u8>, Vec<Own
     let receive = || {
         let (mut bytes, mut space) = (vec![0; 4096], nix::cmsg_space!([RawFd; 2]));
         let mut parts = [IoSliceMut::new(&mut bytes)];
-        let message =
-            recvmsg::<()>(stream.as_raw_fd(), &mut parts, Some(&mut space), MsgFlags::MSG_CMSG_CLOEXEC)?;
+        let message = recvmsg::<()>(stream.as_raw_fd(), &mut parts, Some(&mut space), RECEIVE)?;
         let rights = message.cmsgs()?.flat_map(|control| match control {
             ControlMessageOwned::ScmRights(fds) => fds,
             _ => Vec::new(),

@@ -76,6 +76,13 @@ fn name(paths: &Paths) -> io::Result<(Name<'static>, Option<File>)> {
     if path.as_os_str().len() <= LONGEST_PATH {
         return Ok((path.to_fs_name::<GenericFilePath>()?, None));
     }
+    if cfg!(target_os = "macos") {
+        // No path there leads through an open folder.
+        return Err(io::Error::other(format!(
+            "{} is longer than a socket's {LONGEST_PATH} bytes; set a shorter OPENCLAW_STATE_DIR",
+            path.display()
+        )));
+    }
     let folder = File::open(paths.host())?;
     let short = format!("/dev/fd/{}/{FILE_NAME}", folder.as_raw_fd());
     Ok((short.to_fs_name::<GenericFilePath>()?, Some(folder)))

@@ -19,8 +19,6 @@ use crate::{Job, Program, Runtimes, files};
 
 /// Part of each copy's name. Raise it when the same source should give another copy.
 const FORMAT: &str = concat!("2 ", env!("CARGO_PKG_VERSION"));
-/// The keeper starts it, so this is the host's binary even after an upgrade has replaced the file.
-const OWN_PROGRAM: &str = "/proc/self/exe";
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -71,7 +69,7 @@ impl Runtimes {
         }
         let scratch = self.scratch().await?;
         let order = scratch.path().join("units.json");
-        let host = PathBuf::from(OWN_PROGRAM);
+        let host = self.sandbox.keeper_as_program();
         let mut program =
             Program { read: vec![host.clone(), order.clone()], path: host, ..Program::default() };
         program.arg(compiler::FLAG).arg(&order).write.push(compiled.folder.clone());

@@ -5,35 +5,52 @@
 //!   └───── socket ────┘
 //! ```
 //!
-//! `tree` and `usage` run in the host. `keeper` is the warden and the keeper, `launch` turns a child
-//! of the keeper into the program, `confine` shuts it in, `broker` answers the calls that need a
-//! judgement, and `sweep` ends what is left.
+//! `usage` runs in the host. `keeper` is the warden and the keeper, `confine` shuts the program in,
+//! `broker` answers the calls that need a judgement, and `sweep` ends what is left.
 
 mod broker;
 mod confine;
 mod keeper;
-mod launch;
 mod procfs;
 mod support;
 mod sweep;
-mod tree;
 mod usage;
-mod wire;
 
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::fs;
+use std::os::fd::BorrowedFd;
+use std::path::{Path, PathBuf};
 
 use nix::fcntl::{FcntlArg, fcntl};
+use nix::sys::prctl;
+use nix::sys::signal::Signal;
 
-pub use keeper::run_keeper_if_asked;
-pub use support::support;
-pub use tree::{Sandbox, Tree};
+pub use keeper::keep_tree;
+pub use support::{require_confinement, support};
+pub use usage::Meter;
 
-/// How many bytes were written to a pipe and not yet read. Either end will do.
-pub fn pipe_unread(fd: BorrowedFd<'_>) -> usize {
-    let mut unread: libc::c_int = 0;
-    // SAFETY: FIONREAD writes one int, and leaves it at zero if `fd` is not a pipe.
-    unsafe { libc::ioctl(fd.as_raw_fd(), libc::FIONREAD, &raw mut unread) };
-    unread as usize
+pub const OWN_DESCRIPTORS: &str = "/proc/self/fd";
+const OWN_PROGRAM: &str = "/proc/self/exe";
+/// Makes the kernel, when the machine runs out of memory, choose a plugin before the host.
+const OOM_SCORE: &str = "500";
+
+/// The running binary, even after it is replaced or deleted on disk.
+pub fn own_program() -> PathBuf {
+    OWN_PROGRAM.into()
+}
+
+pub fn keeper_as_program(_keeper: &Path) -> PathBuf {
+    own_program()
+}
+
+pub fn last_signal() -> libc::c_int {
+    libc::SIGRTMAX()
+}
+
+/// Runs in the keeper's child, before it becomes the program.
+pub fn prepare_child() -> nix::Result<()> {
+    // Refused only when the host's own score is already higher.
+    let _ = fs::write("/proc/self/oom_score_adj", OOM_SCORE);
+    prctl::set_pdeathsig(Signal::SIGKILL)
 }
 
 /// Gives a pipe a 1 MiB buffer, if the user's allowance of pipe memory permits.

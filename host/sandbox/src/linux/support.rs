@@ -3,14 +3,14 @@
 use std::{env, io, ptr};
 
 use super::confine::{ABI_MOVES, ABI_SIGNALS, ABI_TRUNCATION, can_ask_keeper};
-use crate::{Protection, Support};
+use crate::{Protection, SpawnError, Support};
 
 const ABI_CAP: &str = "OPENCLAW_LANDLOCK_ABI";
 /// The newest ABI whose rights this crate has been checked against.
 const NEWEST_ABI: u32 = 9;
 
 /// The Landlock ABI in effect: the kernel's, or less if the environment caps it. 0 means none.
-pub fn landlock_abi() -> io::Result<u32> {
+fn landlock_abi() -> io::Result<u32> {
     const CREATE_RULESET_VERSION: libc::c_uint = 1;
     // SAFETY: with this flag the call reads no memory, and only returns the version.
     let kernel = unsafe {
@@ -23,6 +23,11 @@ pub fn landlock_abi() -> io::Result<u32> {
         })?,
     };
     Ok(u32::try_from(kernel).unwrap_or(0).min(cap).min(NEWEST_ABI))
+}
+
+/// The Landlock ABI to confine with, or why nothing can be confined.
+pub fn require_confinement() -> Result<u32, SpawnError> {
+    Some(landlock_abi()?).filter(|&abi| abi > 0).ok_or(SpawnError::NoLandlock)
 }
 
 /// What a confined tree is held to on this machine.
@@ -69,8 +74,13 @@ pub fn support() -> Support {
         note: if enforced { note } else { missing },
     });
     let always = [
-        Protection { protection: "environment", enforced: true, note: "only what is granted is passed on" },
+        Protection::ENVIRONMENT,
         Protection { protection: "clean-up", enforced: true, note: "by the keeper" },
     ];
-    Support { landlock_abi: abi, protections: confined.into_iter().chain(always).collect() }
+    Support {
+        mechanism: format!("Landlock ABI {abi}"),
+        refusal: (!enforced).then(|| SpawnError::NoLandlock.to_string()),
+        landlock_abi: abi,
+        protections: confined.into_iter().chain(always).collect(),
+    }
 }

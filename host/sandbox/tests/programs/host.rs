@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, io};
 
-use nix::unistd::{Gid, Uid, setgid, setgroups, setuid};
+use nix::unistd::{Gid, Uid, setgid, setuid};
 use openclaw_sandbox::{Command, Exit, Policy, Sandbox};
 use serde::Deserialize;
 
@@ -29,10 +29,12 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     openclaw_sandbox::run_keeper_if_asked();
     let job: Job = serde_json::from_str(&env::args().nth(1).ok_or("no job")?)?;
     if let Some(user) = job.user {
-        setgroups(&[])?;
+        #[cfg(target_os = "linux")]
+        nix::unistd::setgroups(&[])?;
         setgid(Gid::from_raw(user))?;
         setuid(Uid::from_raw(user))?;
         // Changing user clears this, and an ordinary user's host has it.
+        #[cfg(target_os = "linux")]
         nix::sys::prctl::set_dumpable(true)?;
     }
     let Job { read, write, hidden, network, listen, shared_memory, .. } = job;

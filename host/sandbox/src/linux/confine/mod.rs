@@ -1,7 +1,6 @@
 //! Confining a process: no capabilities, Landlock for files and signals, seccomp for the rest.
 
 mod bpf;
-mod grants;
 mod syscalls;
 mod system;
 
@@ -18,9 +17,10 @@ use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, OFlag, OpenHow, ResolveFlag, openat2};
 use nix::sys::prctl;
 
-use super::wire::{Confinement, Failure, Step};
+use crate::grants::Grants;
+use crate::launch::Confine;
+use crate::wire::{Confinement, Failure, Step};
 pub use bpf::can_ask_keeper;
-use grants::Grants;
 
 /// The Landlock ABIs from which the kernel itself governs these.
 pub const ABI_MOVES: u32 = 2;
@@ -38,20 +38,13 @@ impl<'a> Plan<'a> {
     /// and must be able to do no more than the program's user.
     pub fn prepare(confinement: &'a Confinement) -> Result<Self, Failure> {
         drop_privileges().step("give up privileges")?;
-        Ok(Self { confinement, grants: Grants::new(confinement) })
+        let grants =
+            Grants::new(confinement, system::readable(), system::writable(confinement.shared_memory));
+        Ok(Self { confinement, grants })
     }
 
     pub fn into_writable(self) -> Vec<PathBuf> {
         self.grants.write
-    }
-
-    /// Confines this process for good. Returns what the keeper must hold: the process's folder in
-    /// /proc, whose rule lapses if the kernel forgets the inode, and then the seccomp listener, if any.
-    pub fn enter(&self) -> Result<Vec<OwnedFd>, Failure> {
-        let own_folder = File::open("/proc/self").step("open /proc/self")?;
-        self.restrict_files(&own_folder).step("apply the Landlock rules")?;
-        let listener = bpf::install(&syscalls::rules(self.confinement)).step("apply the seccomp filter")?;
-        Ok([own_folder.into()].into_iter().chain(listener).collect())
     }
 
     fn restrict_files(&self, own_folder: &File) -> Result<(), Box<dyn Error>> {
@@ -76,6 +69,17 @@ impl<'a> Plan<'a> {
         }
         ruleset.restrict_self()?;
         Ok(())
+    }
+}
+
+impl Confine for Plan<'_> {
+    /// Confines this process for good. Returns what the keeper must hold: the process's folder in
+    /// /proc, whose rule lapses if the kernel forgets the inode, and then the seccomp listener, if any.
+    fn enter(&self) -> Result<Vec<OwnedFd>, Failure> {
+        let own_folder = File::open("/proc/self").step("open /proc/self")?;
+        self.restrict_files(&own_folder).step("apply the Landlock rules")?;
+        let listener = bpf::install(&syscalls::rules(self.confinement)).step("apply the seccomp filter")?;
+        Ok([own_folder.into()].into_iter().chain(listener).collect())
     }
 }
 

@@ -6,7 +6,7 @@ use nix::errno::Errno;
 use super::bpf::{Action, NEWEST_CALL, Rules, arg};
 use super::{ABI_MOVES, ABI_SIGNALS, ABI_TRUNCATION};
 use crate::linux::broker::{ATTRIBUTE_CALLS, MOVE_CALLS, SIGNAL_CALLS, TUNING_CALLS};
-use crate::linux::wire::Confinement;
+use crate::wire::Confinement;
 
 const FORBID: Action = Action::Fail(Errno::EPERM);
 const DENY: Action = Action::Fail(Errno::EACCES);

@@ -1,13 +1,13 @@
 //! From a policy's paths to the real files and folders that get a rule.
 //!
 //! A Landlock rule covers everything beneath a folder and nothing can be taken out of it, so a grant
-//! that contains a hidden path is replaced by grants for its other entries.
+//! that contains a hidden path is replaced by grants for its other entries. Seatbelt could
+//! subtract, but goes by name, so renaming a folder above a hidden one would uncover it.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::system;
-use crate::linux::wire::Confinement;
+use crate::wire::Confinement;
 
 /// As many as the kernel follows.
 const MOST_LINKS: usize = 40;
@@ -24,7 +24,11 @@ pub struct Grants {
 }
 
 impl Grants {
-    pub fn new(confinement: &Confinement) -> Self {
+    pub fn new(
+        confinement: &Confinement,
+        system_read: impl IntoIterator<Item = impl AsRef<Path>>,
+        system_write: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Self {
         let hidden = resolve_all(&confinement.hidden);
         let secrets: Vec<PathBuf> = hidden.iter().map(|route| route.end.clone()).collect();
         // Whoever can replace a link on the way to a hidden folder can put their own in its place.
@@ -33,8 +37,8 @@ impl Grants {
 
         let write = resolve_all(&confinement.write);
         let read = resolve_all(&confinement.read);
-        let system_read = resolve_all(system::readable());
-        let system_write = resolve_all(system::writable(confinement.shared_memory));
+        let system_read = resolve_all(system_read);
+        let system_write = resolve_all(system_write);
 
         let changeable = around(write.iter().chain(&system_write), &unwritable);
         let leads_into = |link: &PathBuf, secret: &PathBuf| {
@@ -86,6 +90,11 @@ impl Route {
                         self.links.push(self.end.clone());
                         self.end.pop();
                         self.follow(&target);
+                    } else if cfg!(target_os = "macos")
+                        && let Ok(spelled) = self.end.canonicalize()
+                    {
+                        // Names there ignore case, and paths are compared as the disk spells them.
+                        self.end = spelled;
                     }
                 }
             }

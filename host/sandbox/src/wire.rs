@@ -10,6 +10,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::path::{self, PathBuf};
 
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,8 @@ use crate::{Command, Exit, Policy, SpawnError};
 
 /// The most descriptors that the kernel passes in one message.
 const MAX_FDS: usize = 253;
+/// nix does not name this flag on Darwin, which has it too.
+pub const NO_SIGPIPE: MsgFlags = MsgFlags::from_bits_retain(libc::MSG_NOSIGNAL);
 
 /// Paths are `OsString`s because serde refuses a `PathBuf` that is not UTF-8.
 #[derive(Serialize, Deserialize)]
@@ -30,8 +33,9 @@ pub struct Request {
     pub confinement: Option<Confinement>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Confinement {
+    /// The Landlock ABI; 0 on macOS.
     pub abi: u32,
     pub read: Vec<OsString>,
     pub write: Vec<OsString>,
@@ -59,10 +63,7 @@ impl Request {
 
 impl Confinement {
     fn new(policy: Policy) -> Result<Self, SpawnError> {
-        let abi = super::support::landlock_abi()?;
-        if abi == 0 {
-            return Err(SpawnError::NoLandlock);
-        }
+        let abi = crate::os::require_confinement()?;
         let absolute = |paths: Vec<PathBuf>| -> io::Result<Vec<OsString>> {
             paths.iter().map(|path| Ok(path::absolute(path)?.into())).collect()
         };
@@ -134,7 +135,8 @@ pub fn tell(mut socket: &UnixStream, message: &impl Serialize) {
 pub fn send_fds(socket: &UnixStream, fds: Vec<OwnedFd>) -> io::Result<()> {
     let raw: Vec<RawFd> = fds.iter().map(AsRawFd::as_raw_fd).collect();
     let rights = [ControlMessage::ScmRights(&raw)];
-    sendmsg::<()>(socket.as_raw_fd(), &[IoSlice::new(b"\n")], &rights, MsgFlags::MSG_NOSIGNAL, None)?;
+    let rights = if raw.is_empty() { &[][..] } else { &rights };
+    sendmsg::<()>(socket.as_raw_fd(), &[IoSlice::new(b"\n")], rights, NO_SIGPIPE, None)?;
     Ok(())
 }
 
@@ -142,13 +144,17 @@ pub fn receive_fds(socket: &UnixStream) -> io::Result<Vec<OwnedFd>> {
     let mut byte = [0];
     let mut data = [IoSliceMut::new(&mut byte)];
     let mut space = nix::cmsg_space!([RawFd; MAX_FDS]);
-    let message = recvmsg::<()>(socket.as_raw_fd(), &mut data, Some(&mut space), MsgFlags::MSG_CMSG_CLOEXEC)?;
+    let message = recvmsg::<()>(socket.as_raw_fd(), &mut data, Some(&mut space), MsgFlags::empty())?;
     let mut fds = Vec::new();
     for control in message.cmsgs()? {
         if let ControlMessageOwned::ScmRights(raw) = control {
             // SAFETY: the kernel has just made these descriptors, and nothing else holds them.
             fds.extend(raw.into_iter().map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }));
         }
+    }
+    // Only keepers receive, and with their one thread no exec can come before this.
+    for fd in &fds {
+        fcntl(fd, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
     }
     Ok(fds)
 }

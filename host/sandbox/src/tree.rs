@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::{env, fmt, io};
 
 use nix::sys::signal::{Signal, kill};
-use nix::sys::socket::{MsgFlags, Shutdown, send, shutdown};
+use nix::sys::socket::{Shutdown, send, shutdown};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
@@ -16,14 +16,14 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::process::Child;
 use tokio::sync::{Notify, watch};
 
-use super::keeper::KEEPER_NAME;
-use super::usage::Meter;
-use super::wire::{self, Report, Request};
+use crate::keeper::KEEPER_NAME;
+use crate::os::{self, Meter};
+use crate::wire::{self, Report, Request};
 use crate::{Command, Exit, SpawnError, Usage};
 
 type Reports = Lines<BufReader<OwnedReadHalf>>;
 
-/// What became of a program whose keeper died without a word: the keeper's death kills it.
+/// What became of a program whose keeper died without a word: on Linux, the keeper's death kills it.
 const KILLED: Exit = Exit::Signal(libc::SIGKILL);
 
 /// Starts process trees.
@@ -38,9 +38,14 @@ impl Sandbox {
         Self { keeper_program }
     }
 
-    /// Uses the running binary as the keeper, even after it is replaced or deleted on disk.
+    /// Uses the running binary as the keeper; on Linux, even after it is replaced or deleted on disk.
     pub fn with_current_exe() -> Self {
-        Self::new("/proc/self/exe".into())
+        Self::new(os::own_program())
+    }
+
+    /// The path by which a [`Command`] runs, and a policy grants, the keeper's own binary.
+    pub fn keeper_as_program(&self) -> PathBuf {
+        os::keeper_as_program(&self.keeper_program)
     }
 
     /// Returns once the program is running. Cancelling this ends whatever it started.
@@ -98,7 +103,7 @@ async fn next_report(reports: &mut Reports) -> Option<Report> {
 }
 
 /// Owns the warden. The warden holds the socket too, so with or without a report, the tree is gone
-/// by the time reading ends.
+/// by the time reading ends. On macOS this child is the keeper itself.
 async fn watch_tree(
     mut warden: Child,
     mut reports: Reports,
@@ -150,7 +155,7 @@ impl Tree {
     /// launcher hears it too. Does not block, and is safe after the end.
     pub fn terminate(&self) {
         // This fails only when the tree has ended or is being killed.
-        let _ = send(self.orders.as_ref().as_raw_fd(), b"T", MsgFlags::MSG_NOSIGNAL);
+        let _ = send(self.orders.as_ref().as_raw_fd(), b"T", wire::NO_SIGPIPE);
         self.wake.notify_one();
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::ffi::{CString, OsStr};
-use std::fs::{self, File};
+use std::ffi::{CString, OsStr, OsString};
+use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
@@ -13,34 +13,39 @@ use std::{env, iter};
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
-use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::SigSet;
 use nix::unistd::{AccessFlags, ForkResult, Pid, access, chdir, execve, fork, setsid};
 
-use super::broker::Broker;
-use super::confine::Plan;
-use super::wire::{self, Failure, Request, Step};
+use crate::os;
+use crate::wire::{self, Failure, Request, Step};
 
-/// Makes the kernel, when the machine runs out of memory, choose a plugin before the host.
-const OOM_SCORE: &str = "500";
+/// How a back end shuts a program in: from inside its process, or through a launcher.
+pub trait Confine {
+    /// Runs just before the exec. Returns descriptors for the keeper to hold.
+    fn enter(&self) -> Result<Vec<OwnedFd>, Failure> {
+        Ok(Vec::new())
+    }
 
-pub struct Launched {
-    pub program: Pid,
-    pub broker: Option<Broker>,
-    /// Held for as long as the program runs; see [`Plan::enter`].
-    pub _own_folder: Option<OwnedFd>,
+    /// The words that go before the program's command line.
+    fn launcher(&self) -> Vec<OsString> {
+        Vec::new()
+    }
 }
 
-/// Starts the program, and returns once it has replaced the child or failed to.
-pub fn start(request: &Request, fds: Vec<OwnedFd>) -> Result<Launched, Failure> {
-    let plan = request.confinement.as_ref().map(Plan::prepare).transpose()?;
+/// Starts the program, and returns once it has replaced the child or failed to. The descriptors are
+/// those of [`Confine::enter`].
+pub fn start(
+    request: &Request,
+    plan: Option<&impl Confine>,
+    fds: Vec<OwnedFd>,
+) -> Result<(Pid, Vec<OwnedFd>), Failure> {
     let fds = lift_descriptors(request, fds).step("pass on the program's descriptors")?;
     let (mut ours, theirs) = UnixStream::pair().step("make a socket")?;
     let theirs = lift(request, theirs).map(UnixStream::from).step("make a socket")?;
     // SAFETY: the keeper has one thread, so its child may do anything.
     let ForkResult::Parent { child } = unsafe { fork() }.step("start a process")? else {
-        let Err(failure) = become_program(request, plan.as_ref(), &fds, &theirs);
+        let Err(failure) = become_program(request, plan, &fds, &theirs);
         // The keeper reads descriptors first; if it has had them, this is only a blank line.
         let _ = wire::send_fds(&theirs, Vec::new());
         wire::tell(&theirs, &failure);
@@ -49,16 +54,14 @@ pub fn start(request: &Request, fds: Vec<OwnedFd>) -> Result<Launched, Failure> 
     };
     drop((theirs, fds));
 
-    let mut held = wire::receive_fds(&ours).step("hear from the new process")?.into_iter();
+    let held = wire::receive_fds(&ours).step("hear from the new process")?;
     // A successful exec closes the socket with nothing said.
     let mut said = String::new();
     ours.read_to_string(&mut said).step("hear from the new process")?;
     if !said.is_empty() {
         return Err(serde_json::from_str(&said).step("hear why it failed")?);
     }
-    let (_own_folder, listener) = (held.next(), held.next());
-    let broker = listener.zip(plan).map(|(listener, plan)| Broker::new(listener, plan.into_writable()));
-    Ok(Launched { program: child, broker, _own_folder })
+    Ok((child, held))
 }
 
 /// Moves a descriptor above every number that the program is to get, where placing those cannot
@@ -80,23 +83,24 @@ fn lift_descriptors(request: &Request, fds: Vec<OwnedFd>) -> io::Result<Vec<(Raw
 
 fn become_program(
     request: &Request,
-    plan: Option<&Plan<'_>>,
+    plan: Option<&impl Confine>,
     fds: &[(RawFd, OwnedFd)],
     keeper: &UnixStream,
 ) -> Result<Infallible, Failure> {
-    setsid().and_then(|_| prctl::set_pdeathsig(Signal::SIGKILL)).step("start a session")?;
+    setsid().and_then(|_| os::prepare_child()).step("start a session")?;
     let cwd = Path::new(&request.cwd);
     chdir(cwd).step(format_args!("enter the folder {}", cwd.display()))?;
-    // Refused only when the host's own score is already higher.
-    let _ = fs::write("/proc/self/oom_score_adj", OOM_SCORE);
 
     let variables: BTreeMap<&OsStr, &OsStr> =
         request.env.iter().map(|(name, value)| (&**name, &**value)).collect();
     let program = locate(Path::new(&request.program), variables.get(OsStr::new("PATH")).copied())?;
     let text = |bytes: &[u8]| CString::new(bytes).step("pass an argument or variable");
-    let path = text(program.as_os_str().as_bytes())?;
-    let args = iter::once(Ok(path.clone()))
-        .chain(request.args.iter().map(|arg| text(arg.as_bytes())))
+    let launcher = plan.map(Confine::launcher).unwrap_or_default();
+    let args = launcher
+        .iter()
+        .chain([&program.into_os_string()])
+        .chain(&request.args)
+        .map(|arg| text(arg.as_bytes()))
         .collect::<Result<Vec<_>, _>>()?;
     let env = variables
         .iter()
@@ -107,7 +111,7 @@ fn become_program(
         // SAFETY: whatever had this number belongs to the keeper's code, which never runs here again.
         Errno::result(unsafe { libc::dup2(fd.as_raw_fd(), *number) }).step("place a descriptor")?;
     }
-    let held = plan.map(Plan::enter).transpose()?.unwrap_or_default();
+    let held = plan.map(Confine::enter).transpose()?.unwrap_or_default();
     wire::send_fds(keeper, held).step("report to the keeper")?;
     if let Some(wanted) = request.open_files {
         getrlimit(Resource::RLIMIT_NOFILE)
@@ -116,7 +120,7 @@ fn become_program(
     }
     reset_signals().step("reset signals")?;
 
-    execve(&path, &args, &env).map_err(|error| match error {
+    execve(&args[0], &args, &env).map_err(|error| match error {
         // The program itself was found and is executable, so these are about something else.
         Errno::ENOENT | Errno::ENOTDIR => Failure::BadInterpreter,
         Errno::EACCES if plan.is_some() => Failure::Denied,
@@ -145,7 +149,7 @@ fn locate(program: &Path, search_path: Option<&OsStr>) -> Result<PathBuf, Failur
 
 /// Ignored and blocked signals survive an exec.
 fn reset_signals() -> nix::Result<()> {
-    for number in 1..=libc::SIGRTMAX() {
+    for number in 1..=os::last_signal() {
         // SAFETY: no handler is installed. The signals that refuse are at their default already.
         unsafe { libc::signal(number, libc::SIG_DFL) };
     }
