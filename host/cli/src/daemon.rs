@@ -18,11 +18,8 @@ use openclaw_sandbox::Sandbox;
 use openclaw_supervisor::Launcher;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
-use crate::{Failure, Outcome};
+use crate::{Failure, Outcome, logging};
 
 /// Darwin's hard limit reads as unlimited, yet it can refuse a soft limit above its `OPEN_MAX`.
 const MOST_OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { u32::MAX as u64 };
@@ -49,7 +46,7 @@ impl Daemon {
         tenure: Tenure,
         launcher: Arc<dyn Launcher>,
     ) -> Result<Self, Problem> {
-        start_logging();
+        logging::start();
         // Each plugin takes several descriptors. With fewer allowed, the start that fails says so.
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most.min(MOST_OPEN_FILES), most));
@@ -67,20 +64,6 @@ impl Daemon {
         tokio::join!(self.control.run(), front);
         self.agents.shutdown().await;
         self.host.shutdown().await;
-    }
-}
-
-/// JSON is for a collector, which wants the plugins' logs too; those come at the level `info`.
-pub fn start_logging() {
-    let level = std::env::var("OPENCLAW_LOG").ok().and_then(|level| level.parse().ok());
-    let logging = tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(false).with_target(false);
-    if crate::output::logs_json() {
-        let ours = Targets::new()
-            .with_default(LevelFilter::WARN)
-            .with_target("openclaw", level.unwrap_or(LevelFilter::INFO));
-        logging.json().flatten_event(true).with_max_level(LevelFilter::TRACE).finish().with(ours).init();
-    } else {
-        logging.with_max_level(level.unwrap_or(LevelFilter::WARN)).init();
     }
 }
 

@@ -4,6 +4,7 @@ mod client_config;
 mod commands;
 mod daemon;
 mod json_argument;
+mod logging;
 mod output;
 mod program;
 mod session;
@@ -18,6 +19,9 @@ use crate::commands::Command;
 /// Runs AI-agent plugins, each in its own sandboxed, supervised process.
 #[derive(Parser)]
 #[command(version, arg_required_else_help = true)]
+#[command(
+    after_help = "Examples:\n  openclaw plugin install ./my-plugin\n  openclaw tools list\n  openclaw mcp --print-config"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -54,6 +58,10 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Outcome {
+    if matches!(command, Command::Serve(_)) {
+        // So that a failure to start is in the log's format too.
+        logging::start();
+    }
     let paths = Paths::from_env()?;
     if matches!(command, Command::OnDemandHost) {
         daemon::detach().context("cannot detach the host")?;

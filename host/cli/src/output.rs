@@ -6,6 +6,8 @@ use std::io::{self, IsTerminal, Write};
 use openclaw_manifest::Problem;
 use serde::Serialize;
 
+use crate::logging;
+
 #[derive(clap::Args, Clone, Copy)]
 pub struct Format {
     /// Print JSON
@@ -47,21 +49,17 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
 }
 
-pub fn logs_json() -> bool {
-    std::env::var_os("OPENCLAW_LOG_FORMAT").is_some_and(|format| format == "json")
-}
-
 /// A note from a server, in the format of its log.
 pub fn announce(text: impl Display) {
-    if logs_json() { tracing::info!("{text}") } else { note(text) }
+    if logging::is_json() { tracing::info!("{text}") } else { note(text) }
 }
 
 pub fn warning(problem: &Problem) {
-    note(format_args!("warning: {problem}"));
+    if logging::is_json() { tracing::warn!("{problem}") } else { note(format_args!("warning: {problem}")) }
 }
 
 pub fn error(problem: &Problem) {
-    note(format_args!("error: {problem}"));
+    if logging::is_json() { tracing::error!("{problem}") } else { note(format_args!("error: {problem}")) }
 }
 
 /// Rows in aligned columns.

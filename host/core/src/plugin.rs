@@ -323,7 +323,7 @@ impl Owner for Guardian {
     fn entered(&self, stage: Stage) {
         let Some(plugin) = self.0.upgrade() else { return };
         let Some(host) = plugin.host.upgrade() else { return };
-        tracing::debug!(plugin = plugin.id, %stage);
+        tracing::debug!(plugin = plugin.id, "entered the stage {stage}");
         let mut state = plugin.state.lock();
         if !state.stopping && matches!(stage, Stage::Running | Stage::Failed) {
             state.first_start = FirstStart::Over;
@@ -332,7 +332,7 @@ impl Owner for Guardian {
         drop(state);
         match (stage, status.and_then(|status| status.problem)) {
             (Stage::Failed | Stage::Restarting, Some(problem)) => {
-                tracing::warn!("{problem}");
+                tracing::warn!(plugin = plugin.id, "{problem}");
                 host.outdate_catalogue();
             }
             _ => host.progressed.send_replace(()),

@@ -68,7 +68,7 @@ impl Host {
             Some(Figures {
                 summary: plugin.summary()?,
                 calls: plugin.calls.lock().clone(),
-                metrics: plugin.metrics.snapshot(),
+                metrics: plugin.masked_metrics(),
             })
         };
         self.0.plugins().iter().filter_map(|plugin| of(plugin)).collect()
@@ -114,7 +114,7 @@ impl Host {
             config: plan.as_ref().map(|plan| plan.masked_config()),
             config_schema: found.spec.as_ref().and_then(|spec| spec.config_schema.clone()),
             registrations: state.offer.registrations.clone(),
-            metrics: plugin.metrics.snapshot(),
+            metrics: plugin.masked_metrics(),
             warnings: state.offer.warnings.iter().cloned().chain(catalogue.routes.warnings(id)).collect(),
         })
     }
@@ -126,6 +126,11 @@ impl Host {
 }
 
 impl Plugin {
+    /// A plugin may name a metric after an address that holds its key.
+    fn masked_metrics(&self) -> BTreeMap<String, Series> {
+        self.metrics.snapshot().into_iter().map(|(name, series)| (self.log.mask(&name), series)).collect()
+    }
+
     pub fn summary(&self) -> Option<PluginSummary> {
         let state = self.state.lock();
         let found = state.found.as_ref()?;

@@ -69,7 +69,7 @@ impl Host {
         let mut approved = Ok(None);
         if catalogue.hears(BEFORE_TOOL_CALL) {
             let outcome = self.0.fire(catalogue.clone(), payload.occasion(BEFORE_TOOL_CALL, caller)?).await;
-            approved = approved_arguments(offered, &call, outcome).await;
+            approved = approved_arguments(self, offered, &call, outcome).await;
         }
         let since = Instant::now();
         let arguments = approved.as_ref().ok().and_then(Option::as_deref).unwrap_or(call.arguments);
@@ -101,6 +101,7 @@ impl Host {
 
 /// The rewritten arguments, if there are any.
 async fn approved_arguments(
+    host: &Host,
     offered: &OfferedTool,
     call: &ToolCall<'_>,
     mut outcome: Outcome,
@@ -118,7 +119,10 @@ async fn approved_arguments(
     }
     if let Some(wanted) = outcome.result.get("requireApproval").filter(|wanted| wanted.get() != "false") {
         let arguments = rewritten.as_deref().unwrap_or(call.arguments);
-        crate::approval::ask(call.caller, offered.name(), arguments, wanted).await.map_err(blocked)?;
+        if let Err(why) = crate::approval::ask(call.caller, offered.name(), arguments, wanted).await {
+            host.audit_refusal("unapproved", offered, call.caller, "requireApproval");
+            return Err(blocked(why));
+        }
     }
     Ok(rewritten)
 }

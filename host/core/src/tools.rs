@@ -68,12 +68,7 @@ impl Host {
         call: ToolCall<'_>,
     ) -> Result<ToolResult, RpcError> {
         if let Some(key) = catalogue.objection(offered, call.caller) {
-            let (tool, plugin, agent) = (offered.name(), offered.plugin(), call.caller.agent());
-            Audit::Blocks.record(
-                self.paths(),
-                "denied",
-                json!({"tool": tool, "plugin": plugin, "agent": agent, "by": key}),
-            );
+            self.audit_refusal("denied", offered, call.caller, &key);
             let message = format!("tool `{}` is denied by `{key}` in openclaw.yaml", offered.name());
             let error = RpcError::new(ErrorKind::Denied, message);
             let is_unasked = offered.tool.definition.optional && key.ends_with("allow");
@@ -89,6 +84,12 @@ impl Host {
         } else {
             run(offered, call).await
         }
+    }
+
+    pub(crate) fn audit_refusal(&self, event: &str, offered: &OfferedTool, caller: &Caller, by: &str) {
+        let details =
+            json!({"tool": offered.name(), "plugin": offered.plugin(), "agent": caller.agent(), "by": by});
+        Audit::Blocks.record(self.paths(), event, details);
     }
 
     /// The tool may belong to a plugin that is still starting. Others that are slow do not hold it up.

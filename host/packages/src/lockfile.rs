@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use openclaw_manifest::{
-    Context, Install, Installed, Permissions, Problem, Provenance, Stored, read_versioned, write_versioned,
+    Audit, Context, Install, Installed, Permissions, Problem, Provenance, Stored, read_versioned,
+    write_versioned,
 };
 use openclaw_runtimes::Pins;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{InstallOptions, Packages, Proposal, Report};
 
@@ -141,6 +143,10 @@ impl Packages<'_> {
                 choices.enabled = (!locked.enabled).then_some(false);
                 Ok(())
             })?;
+            let (granted, revoked) = (locked.granted.words(), locked.revoked.words());
+            let audited =
+                json!({"plugin": id, "granted": granted, "revoked": revoked, "enabled": locked.enabled});
+            Audit::Changes.record(self.paths, "synced", audited);
             self.take_effect(id).await?;
         }
         Ok(report)

@@ -7,9 +7,10 @@ use openclaw_manifest::{Context, Paths};
 use openclaw_registry::Registry;
 use tokio::net::TcpListener;
 
-use crate::{Outcome, daemon, output};
+use crate::{Outcome, daemon, logging, output};
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  openclaw registry serve")]
 pub enum Command {
     /// Run a registry in the foreground
     #[command(after_help = "Example:\n  openclaw registry serve --data /srv/registry")]
@@ -55,19 +56,19 @@ impl Command {
     pub async fn run(self, paths: &Paths) -> Outcome {
         match self {
             Self::Serve { port, bind, closed, data } => {
-                daemon::start_logging();
+                logging::start();
                 let (folder, address, stop) =
                     (data.folder(paths), SocketAddr::new(bind, port), daemon::on_signals()?);
                 let registry = Registry::open(&folder, closed).await?;
                 let listener =
                     TcpListener::bind(address).await.context(format_args!("cannot listen on {address}"))?;
                 let url = format!("http://{}", listener.local_addr().context(address)?);
-                output::note(format_args!("Serving the registry in {} at {url}", folder.display()));
+                output::announce(format_args!("Serving the registry in {} at {url}", folder.display()));
                 if !registry.has_admin().await? {
-                    output::note(
+                    output::announce(
                         "It has no admin. The first account becomes one if it is made from this machine:",
                     );
-                    output::note(format_args!("  openclaw plugin registry login {url}"));
+                    output::announce(format_args!("  openclaw plugin registry login {url}"));
                 }
                 registry.serve(listener, stop.cancelled_owned()).await?;
             }
