@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 /// The constant's name, the folder that the bundle mirrors, and what is taken from that folder.
 const BUNDLES: &[(&str, &str, &[&str])] = &[
     ("PYTHON", "sdk-python/src", &[""]),
-    ("NODE", "sdk-node", &["package.json", "dialects", "runner", "testing", "types"]),
+    ("NODE", "sdk-node", &["package.json", "client", "dialects", "runner", "testing", "types"]),
     ("RUST", "", &["protocol/Cargo.toml", "protocol/src", "sdk-rust/Cargo.toml", "sdk-rust/src"]),
 ];
 

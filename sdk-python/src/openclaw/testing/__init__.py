@@ -8,24 +8,15 @@ import os
 import subprocess
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from openclaw.client import ToolResult
 
 __all__ = ["HostError", "LoadedPlugin", "ToolResult", "load_plugin"]
 
 
 class HostError(Exception):
     """The plugin did not start, a handler failed, or the host refused a request."""
-
-
-@dataclass(frozen=True)
-class ToolResult:
-    """MCP's tool result. `text` is its text blocks, joined."""
-
-    text: str
-    content: list[dict[str, Any]]
-    structured_content: Any
-    is_error: bool
 
 
 class LoadedPlugin:
@@ -47,9 +38,7 @@ class LoadedPlugin:
 
     def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
         """A call that fails or is blocked gives a result with `is_error`."""
-        result = self._ask("call", {"name": tool, "arguments": arguments})
-        structured = result.get("structuredContent")
-        return ToolResult(result["text"], result["content"], structured, result["isError"])
+        return ToolResult.from_mcp(self._ask("call", {"name": tool, "arguments": arguments}))
 
     def emit(
         self,
