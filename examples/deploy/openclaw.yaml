@@ -1,0 +1,3 @@
+http:
+  # The names that clients use for the load balancer.
+  allowedHosts: [tools.example.com, openclaw]
