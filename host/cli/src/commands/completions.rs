@@ -15,13 +15,10 @@ impl Args {
     pub fn run(self) -> Outcome {
         let is_alias = std::env::args_os().next().is_some_and(|name| name == "openclaw-host");
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut Cli::command(),
-            if is_alias { "openclaw-host" } else { "openclaw" },
-            &mut script,
-        );
-        output::verbatim(&String::from_utf8_lossy(&script));
+        // With a hyphen in the program's name, the script for bash knows no subcommand's words.
+        let name = if is_alias { "openclawhost" } else { "openclaw" };
+        clap_complete::generate(self.shell, &mut Cli::command(), name, &mut script);
+        output::verbatim(&String::from_utf8_lossy(&script).replace("openclawhost", "openclaw-host"));
         Ok(())
     }
 }

@@ -14,6 +14,7 @@ use crate::session::{self, Answer};
 use crate::{Failure, Outcome, daemon};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw doctor")]
 pub struct Args {
     #[command(flatten)]
     format: Format,

@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::{Outcome, client_config, session};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw mcp --print-config")]
 pub struct Args {
     /// Offer only the tools that this agent of openclaw.yaml may use
     #[arg(long)]

@@ -9,6 +9,7 @@ use crate::session::{Answer, lock_starting};
 use crate::{Outcome, output};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw serve --port 8080")]
 pub struct Args {
     /// The port for HTTP; 0 picks a free one
     #[arg(long, default_value_t = 18900)]

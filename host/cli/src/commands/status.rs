@@ -8,6 +8,7 @@ use crate::output::{self, Format};
 use crate::session::Answer;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw status --json")]
 pub struct Args {
     #[command(flatten)]
     format: Format,

@@ -6,8 +6,10 @@ use crate::output::{self, Format};
 use crate::session::{self, Answer};
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  openclaw webhooks list")]
 pub enum Command {
     /// List the deliveries that some handler has yet to take
+    #[command(after_help = "Example:\n  openclaw webhooks list github")]
     List {
         /// Only those of this webhook
         name: Option<String>,
@@ -15,6 +17,7 @@ pub enum Command {
         format: Format,
     },
     /// Try the deliveries that have failed again
+    #[command(after_help = "Example:\n  openclaw webhooks replay github")]
     Replay {
         /// Only those of this webhook
         name: Option<String>,

@@ -9,6 +9,9 @@ use crate::session::{self, Answer};
 use crate::{Outcome, json_argument};
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  openclaw hooks emit before_tool_call --payload '{\"toolName\": \"exec\"}' --trace"
+)]
 pub struct Args {
     /// In any of its spellings
     event: String,

@@ -5,6 +5,7 @@ use crate::Outcome;
 use crate::output::{self, Format};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw hooks events")]
 pub struct Args {
     #[command(flatten)]
     format: Format,

@@ -13,6 +13,7 @@ use crate::output::{self, Format, one_line};
 use crate::session::{self, Answer};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw hooks list --json")]
 pub struct Args {
     #[command(flatten)]
     format: Format,
@@ -53,6 +54,7 @@ fn status(hook: &HookSummary) -> &'static str {
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw hooks info session-memory")]
 pub struct InfoArgs {
     /// A file hook's name, or a plugin's id
     name: String,

@@ -11,14 +11,17 @@ pub use run::DENY;
 use crate::Outcome;
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  openclaw hooks list")]
 pub enum Command {
     /// List every hook, in running order
     List(list::Args),
     /// Show one hook, and how often it has fired
     Info(list::InfoArgs),
     /// Turn a file hook on
+    #[command(after_help = "Example:\n  openclaw hooks enable session-memory")]
     Enable(switch::Args),
     /// Turn a file hook off
+    #[command(after_help = "Example:\n  openclaw hooks disable session-memory")]
     Disable(switch::Args),
     /// Fire an event and print what its handlers made of it
     Emit(emit::Args),

@@ -23,6 +23,7 @@ const CONTEXT_FIELDS: [&str; 4] =
     ["prependSystemContext", "appendSystemContext", "prependContext", "appendContext"];
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw hooks run --client claude-code --print-config")]
 pub struct Args {
     /// The agent that is calling
     #[arg(long)]

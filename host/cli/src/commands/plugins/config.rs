@@ -10,6 +10,9 @@ use crate::output::{self, Format};
 const LONGEST_SECRET: usize = 64 << 10;
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  openclaw plugin config notes max_results=5\n  openclaw plugin config notes --secret API_KEY"
+)]
 pub struct Args {
     id: String,
     /// Values to store, typed by the plugin's schema; a key may be dotted

@@ -14,6 +14,7 @@ use crate::session::{self, Answer};
 use crate::{Outcome, output};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw plugin dev ./my-plugin --debug")]
 pub struct Args {
     #[arg(default_value = ".")]
     folder: PathBuf,

@@ -6,6 +6,7 @@ use crate::Outcome;
 use crate::output::{self, Format};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw plugin grant notes network read=~/notes")]
 pub struct Args {
     id: String,
     /// network, listen, read=PATH, write=PATH, env=NAME, shared-memory or models; none shows the grants

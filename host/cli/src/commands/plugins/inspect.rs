@@ -7,6 +7,7 @@ use crate::output::{self, Format, one_line};
 use crate::session::{self, Answer};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw plugin inspect notes")]
 pub struct Args {
     id: String,
     #[command(flatten)]

@@ -9,6 +9,9 @@ use crate::output::{self, note};
 use crate::{Failure, Outcome};
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  openclaw plugin install ./my-plugin\n  openclaw plugin install npm:@scope/plugin --yes"
+)]
 pub struct Args {
     /// A folder, an archive or its URL, npm:NAME, pypi:NAME, a git URL with #REF:SUBFOLDER, a name in
     /// the registry, or a JSON file of MCP servers

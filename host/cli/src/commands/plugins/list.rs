@@ -8,6 +8,7 @@ use crate::output::{self, Format, one_line};
 use crate::session::{self, Answer};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw plugins list --json")]
 pub struct Args {
     #[command(flatten)]
     format: Format,

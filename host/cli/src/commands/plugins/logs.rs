@@ -15,6 +15,7 @@ use crate::output::{self, Format};
 const POLL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw plugin logs notes --follow")]
 pub struct Args {
     id: String,
     /// Print only the last N lines

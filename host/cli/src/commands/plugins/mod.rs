@@ -29,6 +29,7 @@ use openclaw_manifest::Paths;
 use crate::Outcome;
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  openclaw plugin install ./my-plugin")]
 pub enum Command {
     /// Install a plugin, or all those of a repository
     Install(install::Args),
@@ -45,8 +46,10 @@ pub enum Command {
     /// Stop and remove a plugin, keeping its data
     Uninstall(uninstall::Args),
     /// Let a plugin run
+    #[command(after_help = "Example:\n  openclaw plugin enable notes")]
     Enable(enable::Args),
     /// Stop a plugin and keep it from running
+    #[command(after_help = "Example:\n  openclaw plugin disable notes")]
     Disable(enable::Args),
     /// Show or change a plugin's config and secrets
     Config(config::Args),
@@ -79,8 +82,10 @@ pub enum Command {
     /// Print a plugin's log
     Logs(logs::Args),
     /// Move a plugin to the code now on disk without failing a call
+    #[command(after_help = "Example:\n  openclaw plugin reload notes")]
     Reload(renew::Args),
     /// End a plugin's process and start another
+    #[command(after_help = "Example:\n  openclaw plugin restart notes")]
     Restart(renew::Args),
 }
 

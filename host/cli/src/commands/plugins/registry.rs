@@ -9,21 +9,30 @@ use crate::Outcome;
 use crate::output::{self, Format, note};
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  openclaw plugin registry login")]
 pub enum Command {
     /// Log in to a registry, making the account if it is new
     #[command(after_help = "Example:\n  openclaw plugin registry login http://127.0.0.1:18901")]
     Login(Login),
     /// Revoke the stored token
+    #[command(after_help = "Example:\n  openclaw plugin registry logout")]
     Logout,
     /// List the uploads that wait for review, and your rejected ones
+    #[command(after_help = "Example:\n  openclaw plugin registry reviews")]
     Reviews(Format),
     /// List an upload (admins only)
+    #[command(after_help = "Example:\n  openclaw plugin registry approve notes@1.2.0")]
     Approve(Release),
     /// Turn an upload down, or take a release away (admins only)
+    #[command(
+        after_help = "Example:\n  openclaw plugin registry reject notes@1.2.0 --note 'Asks for too much'"
+    )]
     Reject(Release),
     /// Keep a release from new installs; its exact version still installs
+    #[command(after_help = "Example:\n  openclaw plugin registry yank notes@1.2.0")]
     Yank(Release),
     /// Undo a yank
+    #[command(after_help = "Example:\n  openclaw plugin registry unyank notes@1.2.0")]
     Unyank(Release),
 }
 

@@ -4,6 +4,7 @@ use super::terminal::Terminal;
 use crate::{Outcome, output};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw plugin rollback notes")]
 pub struct Args {
     id: String,
 }

@@ -4,6 +4,7 @@ use super::terminal::Terminal;
 use crate::{Outcome, output};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw plugin uninstall notes --purge")]
 pub struct Args {
     id: String,
     /// Also delete its data, config, secrets and logs

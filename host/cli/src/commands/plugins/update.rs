@@ -5,6 +5,7 @@ use super::terminal::Terminal;
 use crate::Outcome;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw plugin update --all")]
 pub struct Args {
     #[arg(value_name = "ID", required_unless_present = "all")]
     ids: Vec<String>,

@@ -7,6 +7,7 @@ use crate::output::{self, Format};
 use crate::{Failure, Outcome, json_argument, session};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw tools call search_notes --args '{\"query\": \"launch\"}'")]
 pub struct Args {
     name: String,
     /// A JSON object, @FILE, or - for stdin

@@ -7,6 +7,7 @@ use crate::output::{self, Format};
 use crate::session::{self, Answer};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  openclaw tools list --json")]
 pub struct Args {
     /// List only what this agent of openclaw.yaml may use
     #[arg(long)]

@@ -7,6 +7,7 @@ use openclaw_manifest::Paths;
 use crate::Outcome;
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  openclaw tools list")]
 pub enum Command {
     /// List the tools on offer
     List(list::Args),
