@@ -86,6 +86,16 @@ impl RpcError {
         self.detail("trace")
     }
 
+    /// The plugin's own name for the failure, such as `ENOENT`.
+    pub fn own_code(&self) -> Option<&str> {
+        self.detail("code")
+    }
+
+    #[must_use]
+    pub fn with_own_code(self, code: impl Into<String>) -> Self {
+        self.with_detail("code", code.into())
+    }
+
     #[must_use]
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
         self.with_detail("hint", hint.into())

@@ -12,6 +12,7 @@ pub mod library;
 pub mod messages;
 mod outbox;
 mod peer;
+pub mod services;
 mod tool_result;
 
 pub use error::{ErrorKind, RpcError};

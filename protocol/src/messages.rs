@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::library::{PromptDefinition, ResourceDefinition, ResourceTemplateDefinition};
+use crate::services::{Provided, Requirement, ServiceDefinition};
 use crate::{Json, RawValue};
 
 pub mod method {
@@ -52,6 +53,9 @@ pub struct Initialize {
     pub plugin: PluginInfo,
     #[serde(default)]
     pub entry: Value,
+    /// It is granted tools or services of other plugins, so its requests must never lack their `parent`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub calls_others: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -95,6 +99,8 @@ pub struct Registrations {
     pub programs: Vec<Named>,
     /// What its user should know, such as a feature that does not work here. A sentence each.
     pub notes: Vec<String>,
+    pub services: Vec<ServiceDefinition>,
+    pub requires: Vec<Requirement>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -155,6 +161,8 @@ pub struct HookDefinition {
 #[serde(default)]
 pub struct Activate {
     pub plugins: Vec<RegistryEntry>,
+    /// Those that the plugin requires and that have a provider.
+    pub services: Vec<Provided>,
 }
 
 /// What one plugin may know of another.

@@ -6,6 +6,8 @@ class Call {
   #showsProgress;
   /** Answered or cancelled. */
   ended = false;
+  /** @type {string | undefined} */
+  workspaceDir;
 
   /**
    * @param {number} id

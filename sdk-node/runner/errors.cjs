@@ -14,7 +14,7 @@ const Code = {
 const MAX_CAUSES = 8;
 const MAX_ERROR_CHARACTERS = 64 * 1024;
 
-/** @typedef {{hint?: string, trace?: string}} ErrorData */
+/** @typedef {{hint?: string, trace?: string, code?: string}} ErrorData */
 /** @typedef {{code: number, message: string, data?: ErrorData}} WireError */
 
 /** A failure of the runner's own, which keeps its code on the wire. */
@@ -34,7 +34,8 @@ class HostError extends Error {
   /** @param {WireError} error */
   constructor({ code, message, data }) {
     super(message);
-    this.code = code;
+    /** The protocol's code, unless a service's provider gave the failure one of its own. */
+    this.code = data?.code ?? code;
     this.hint = data?.hint;
   }
 }
@@ -75,6 +76,7 @@ function toWire(error, code = Code.failed) {
     message: messageOf(error).slice(0, MAX_ERROR_CHARACTERS),
     data: {
       hint: error instanceof HostError ? error.hint : undefined,
+      code: error instanceof HostError && typeof error.code === "string" ? error.code : undefined,
       trace: traceOf(error).slice(0, MAX_ERROR_CHARACTERS),
     },
   };

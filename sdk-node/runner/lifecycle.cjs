@@ -2,6 +2,7 @@ const { createAgentAccess } = require("./agent.cjs");
 const { Code, ProtocolError, toWire } = require("./errors.cjs");
 const { Link } = require("./link.cjs");
 const { installLoader } = require("./modules/loader.cjs");
+const { Others } = require("./others.cjs");
 const { Registry } = require("./registry.cjs");
 const { createLogger, createMetrics, createStore } = require("./services.cjs");
 
@@ -13,6 +14,7 @@ const { createLogger, createMetrics, createStore } = require("./services.cjs");
  * @property {Json} entry As the host sent it.
  * @property {(file: string) => Promise<Json>} importFile Loads plugin code and gives its exports.
  * @property {Registry} registry
+ * @property {Others} others Services, and other plugins' tools.
  * @property {Logger} logger
  * @property {Store} store
  * @property {Metrics} metrics
@@ -49,11 +51,16 @@ class Lifecycle {
     {
       initialize: (params) => this.#initialize(params),
       configure: ({ config }) => this.#configure(config ?? {}),
-      activate: ({ plugins }) => this.#activate(plugins ?? []),
+      activate: ({ plugins, services }) => {
+        this.#others.update(services ?? []);
+        return this.#activate(plugins ?? []);
+      },
       deactivate: async () => void (await this.#stages.deactivate()),
       ping: () => null,
       "tools/call": (params, call) => this.#registry.find("tools", params.name)(params, call),
       "hooks/call": (params, call) => this.#registry.find("hooks", params.handler)(params, call),
+      "services/call": (params, call) =>
+        this.#registry.find("services", params.service)(params, call),
       "http/request": (params, call) => this.#registry.find("routes", params.route)(params, call),
       "commands/call": (params, call) => this.#registry.find("commands", params.name)(params, call),
       "methods/call": (params, call) => this.#registry.find("methods", params.name)(params, call),
@@ -62,18 +69,22 @@ class Lifecycle {
     this.#registry.announce,
   );
 
+  #others = new Others(this.link, this.#registry);
+
   get #stages() {
     if (!this.#loaded) throw new Error("the plugin has not been loaded");
     return this.#loaded;
   }
 
   /** @param {Json} params */
-  async #initialize({ protocolVersions, plugin, entry }) {
+  async #initialize({ protocolVersions, plugin, entry, callsOthers }) {
     if (!protocolVersions.includes(PROTOCOL_VERSION)) {
       throw new Error(
         `this SDK speaks protocol version ${PROTOCOL_VERSION}, and the host offers ${protocolVersions}`,
       );
     }
+    if (callsOthers) this.link.parents.trackAlways();
+    this.link.listeners.set("services/changed", ({ services }) => this.#others.update(services));
     const dialect = DIALECTS.get(entry.dialect)?.();
     if (!dialect) throw new Error(`this SDK has no dialect "${entry.dialect}"`);
     this.#loaded = await dialect.load({
@@ -87,6 +98,7 @@ class Lifecycle {
         lent: dialect.lend?.(plugin.root, entry),
       }),
       registry: this.#registry,
+      others: this.#others,
       logger: createLogger(this.link),
       store: createStore(this.link),
       metrics: createMetrics(this.link),

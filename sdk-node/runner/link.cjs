@@ -3,7 +3,7 @@ const { Code, HostError, ProtocolError, messageOf, toWire } = require("./errors.
 const { flushFrames, readFrames, writeFrame } = require("./frames.cjs");
 const { Parents } = require("./parents.cjs");
 
-/** @import { Json } from "../types/index.js" */
+/** @import { CallOptions, Json } from "../types/index.js" */
 /** @typedef {(params: Json, call: Call) => unknown} Method */
 
 /** The two-way JSON-RPC peer. It knows nothing of plugins. */
@@ -12,7 +12,9 @@ class Link {
   #serving = new Map();
   /** @type {Map<number, {resolve(result: Json): void, reject(error: unknown): void, onProgress?(report: Json): void}>} */
   #waiting = new Map();
-  #parents = new Parents();
+  parents = new Parents();
+  /** @type {Map<string, (params: Json) => void>} What to do with the host's notifications. */
+  listeners = new Map();
   #lastId = 0;
   #methods;
   #beforeAnswer;
@@ -51,7 +53,7 @@ class Link {
     const answer = new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const id = ++this.#lastId;
-      const params = { ...fields, parent: this.#parents.current(this.#serving.size) };
+      const params = { ...fields, parent: this.parents.current(this.#serving.size)?.id };
       writeFrame(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
       this.#waiting.set(id, { resolve, reject, onProgress });
       abort = () => this.#withdraw(id, signal?.reason);
@@ -65,6 +67,19 @@ class Link {
   #withdraw(id, reason) {
     this.#waiting.get(id)?.reject(reason);
     if (this.#waiting.delete(id)) this.notify("$/cancel", { id });
+  }
+
+  /**
+   * A request that is cancelled with the call that makes it, or by `signal`.
+   * @param {string} method @param {object} fields @param {CallOptions} options
+   * @returns {Promise<Json>}
+   */
+  nested(method, fields, { signal, onProgress }) {
+    const signals = [signal, this.parents.current(this.#serving.size)?.signal].filter((it) => !!it);
+    return this.request(method, fields, {
+      signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0],
+      onProgress: ({ progress, total, message }) => onProgress?.(progress, total, message),
+    });
   }
 
   /** @param {string} frame */
@@ -92,17 +107,20 @@ class Link {
     } else if (method === "$/cancel") {
       const call = this.#serving.get(params?.id);
       if (call && this.#end(call)) call.cancel();
+    } else {
+      this.listeners.get(method)?.(params);
     }
   }
 
   /** @param {number} id @param {string} name @param {Json} params */
   #serve(id, name, params) {
     const call = new Call(id, params.progress === true, this.notify);
+    call.workspaceDir = params.context?.workspaceDir;
     this.#serving.set(id, call);
     try {
       const method = this.#methods.get(name);
       if (!method) throw new ProtocolError(Code.unknownMethod, `unknown method ${name}`);
-      const result = /** @type {Json} */ (this.#parents.run(method, params, call));
+      const result = /** @type {Json} */ (this.parents.run(method, params, call));
       if (typeof result?.then === "function") this.#answerLater(call, result);
       else this.#answer(call, result);
     } catch (error) {

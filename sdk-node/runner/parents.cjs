@@ -33,14 +33,19 @@ class Parents {
     return serve(params, call);
   }
 
+  /** For a plugin whose requests may come back round to it, which the host must be able to tell. */
+  trackAlways() {
+    this.#trackedCallsLeft = Infinity;
+  }
+
   /**
    * A call that began untracked is recognised only if it is the one call in flight.
    * @param {number} inFlight
    */
   current(inFlight) {
-    this.#trackedCallsLeft = Infinity;
+    this.trackAlways();
     const call = this.#storage.getStore() ?? (inFlight === 1 ? this.#lastUntracked : undefined);
-    return call?.ended === false ? call.id : undefined;
+    return call?.ended === false ? call : undefined;
   }
 }
 

@@ -4,11 +4,11 @@ const { Code, ProtocolError } = require("./errors.cjs");
 /** @import { HookOptions, Json } from "../types/index.js" */
 /** @typedef {(params: Json, call: Call) => unknown} Run Gets the params of the host's request. */
 /** @typedef {Map<string, {declaration: unknown, run?: Run}>} Table */
-/** @typedef {"tools" | "hooks" | "routes" | "commands" | "methods" | "programs"} Callable */
+/** @typedef {"tools" | "hooks" | "routes" | "commands" | "methods" | "programs" | "services"} Callable */
 
 /** What the plugin offers, in the protocol's terms. Each `add` returns its own undo. */
 class Registry {
-  /** @type {Record<Callable | "background" | "notes", Table>} */
+  /** @type {Record<Callable | "requires" | "background" | "notes", Table>} */
   #tables = {
     tools: new Map(),
     hooks: new Map(),
@@ -16,11 +16,14 @@ class Registry {
     commands: new Map(),
     methods: new Map(),
     programs: new Map(),
+    services: new Map(),
+    requires: new Map(),
     background: new Map(),
     notes: new Map(),
   };
   /** @type {Map<string, number>} */
   #hooksPerEvent = new Map();
+  #requirements = 0;
   #changed = false;
   /** @type {((registrations: object) => void) | undefined} */
   #listener;
@@ -61,6 +64,19 @@ class Registry {
   /** A sentence for `plugin install` and `plugin inspect` to show. @param {string} text */
   addNote(text) {
     return this.#tables.notes.has(text) ? undefined : this.#add(this.#tables.notes, text, text);
+  }
+
+  /** @param {{name: string, version: string, methods: string[]}} declaration @param {Run} run */
+  addService(declaration, run) {
+    if (this.#tables.services.has(declaration.name)) {
+      throw new Error(`the service "${declaration.name}" is already provided`);
+    }
+    return this.#add(this.#tables.services, declaration.name, declaration, run);
+  }
+
+  /** @param {{name: string, version?: string, optional: boolean}} declaration */
+  addRequirement(declaration) {
+    return this.#add(this.#tables.requires, String(++this.#requirements), declaration);
   }
 
   /** @param {string} name */

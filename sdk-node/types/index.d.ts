@@ -4,10 +4,12 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { AgentAccess } from "./agent.js";
 import type { EventName, HookHandler, InternalEvent, InternalName } from "./events.js";
 import type { FromSchema, Json, Schema } from "./schema.js";
+import type { ServiceApi } from "./services.js";
 import type { Command, ToolFactory, UpstreamApi } from "./upstream.js";
 
 export type * from "./agent.js";
 export type * from "./events.js";
+export type * from "./services.js";
 export * from "./upstream.js";
 export type { FromSchema, Json, Schema };
 
@@ -32,7 +34,10 @@ export interface PluginEntry<Config = Record<string, Json>> {
 /** Takes a registration back. Safe to call twice. */
 export type Undo = () => void;
 
-export interface PluginApi<Config = Record<string, Json>> extends AgentAccess, UpstreamApi {
+export interface PluginApi<Config = Record<string, Json>>
+  extends AgentAccess,
+    ServiceApi,
+    UpstreamApi {
   readonly id: string;
   readonly name: string;
   readonly version: string;
@@ -124,6 +129,8 @@ export interface Tool<S extends Schema = Schema> extends ToolDeclaration {
 }
 
 export interface ToolContext {
+  /** The workspace that the caller named, if any. */
+  readonly workspaceDir?: string;
   /** Aborted when the call is cancelled or runs out of time. */
   readonly signal: AbortSignal;
   /** Restarts the deadline, and shows progress to a caller that asked for it. */

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::host::{Call, RunState};
 use crate::registry::Registry;
-use crate::{Hook, Host, Result, Route, Tool, json};
+use crate::{Hook, Host, Requirement, Result, Route, Service, Tool, json};
 
 /// The plugin's state, the call at hand and, through `Deref`, the [`Host`]. It is cheap to clone.
 pub struct Context<S = ()> {
@@ -75,6 +75,34 @@ impl<S> Context<S> {
     /// Says whether there was such a tool. Its calls in flight go on.
     pub fn unregister_tool(&self, name: &str) -> Result<bool> {
         self.registry.change(&self.link.peer, |offer| offer.remove_tool(name))
+    }
+
+    /// Provides a service from now on, in place of any with its name.
+    pub fn provide(&self, service: Service<S>) -> Result {
+        self.registry.change(&self.link.peer, |offer| offer.add_service(service)).map(drop)
+    }
+
+    /// Says whether there was such a service. Its calls in flight go on.
+    pub fn withdraw(&self, name: &str) -> Result<bool> {
+        self.registry.change(&self.link.peer, |offer| offer.remove_service(name))
+    }
+
+    /// Adds to the manifest's `requires`.
+    pub fn require(&self, requirement: Requirement) -> Result {
+        self.registry.change(&self.link.peer, |offer| {
+            offer.requires.retain(|earlier| earlier.name != requirement.name);
+            offer.requires.push(requirement);
+        })
+    }
+
+    /// In a service's method, the id of the plugin that calls.
+    pub fn consumer(&self) -> Option<&str> {
+        self.call.as_ref()?.consumer.as_deref()
+    }
+
+    /// In a tool or a service's method, the workspace that the caller named.
+    pub fn workspace_dir(&self) -> Option<&std::path::Path> {
+        self.call.as_ref()?.workspace_dir.as_deref().map(std::path::Path::new)
     }
 
     pub fn register_hook(&self, hook: Hook<S>) -> Result {

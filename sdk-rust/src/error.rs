@@ -21,6 +21,16 @@ impl Error {
         Self(self.0.with_hint(hint))
     }
 
+    /// Gives the failure a name, such as `no_such_city`, by which a service's consumer can tell it.
+    #[must_use]
+    pub fn with_code(self, code: impl Into<String>) -> Self {
+        Self(self.0.with_own_code(code))
+    }
+
+    pub fn code(&self) -> Option<&str> {
+        self.0.own_code()
+    }
+
     /// Why the host refused a request. The plugin's own errors are [`ErrorKind::Failed`].
     pub fn kind(&self) -> ErrorKind {
         self.0.kind()

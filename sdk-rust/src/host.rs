@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use openclaw_protocol::messages::{Level, Log, Metric, Parent, PluginInfo, RegistryEntry, method};
-use openclaw_protocol::{Json, Peer, parse_params};
+use openclaw_protocol::services::Provided;
+use openclaw_protocol::{Json, Peer, ProgressSink, RpcError};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,6 +25,7 @@ pub(crate) struct Link {
     pub runtime: Handle,
     pub info: PluginInfo,
     pub plugins: OnceLock<Vec<RegistryEntry>>,
+    pub services: Mutex<Vec<Provided>>,
 }
 
 /// One request from the host for a tool, a hook or a route.
@@ -31,6 +33,9 @@ pub(crate) struct Link {
 pub(crate) struct Call {
     pub id: u64,
     pub wants_progress: bool,
+    pub workspace_dir: Option<String>,
+    /// The plugin that calls a service.
+    pub consumer: Option<String>,
     pub hook_context: Option<Json>,
     pub run_state: Mutex<RunState>,
     /// It has been answered or cancelled.
@@ -110,12 +115,11 @@ impl Host {
         &self,
         method: &str,
         params: impl Serialize,
-        on_progress: Option<openclaw_protocol::ProgressSink>,
+        on_progress: Option<ProgressSink>,
     ) -> Result<R> {
         let params = WithParent { parent: Parent { parent: self.open_call().map(|call| call.id) }, params };
         self.link.peer.outbox().room().await;
-        let sent = self.link.peer.send(method, &params, (), on_progress);
-        let answer = async { sent?.await }.await.map_err(openclaw_protocol::RpcError::from)?;
-        Ok(parse_params(&answer)?)
+        let pending = self.link.peer.send(method, &params, (), on_progress).map_err(RpcError::from)?;
+        crate::json::decode("answer", &pending.await.map_err(RpcError::from)?)
     }
 }

@@ -17,6 +17,10 @@ pub fn decode<T: DeserializeOwned>(what: &str, json: &RawValue) -> Result<T> {
     serde_json::from_str(json.get()).or_else(|_| {
         let mut value: Value = serde_json::from_str(json.get())?;
         mend_integers(&mut value);
+        // No arguments are an empty array on the wire, and `()` in Rust.
+        if let (Some([]), Ok(unit)) = (value.as_array().map(Vec::as_slice), T::deserialize(Value::Null)) {
+            return Ok(unit);
+        }
         serde_path_to_error::deserialize(value)
             .map_err(|error| Error::new(format!("invalid {what}: {error}")))
     })

@@ -63,6 +63,15 @@ impl<S: Send + Sync + 'static> Plugin<S> {
         self
     }
 
+    /// # Panics
+    /// If the plugin provides a service of that name already.
+    #[track_caller]
+    pub fn provide(mut self, service: crate::Service<S>) -> Self {
+        let name = service.name.clone();
+        assert!(!self.offer.add_service(service), "two services are named `{name}`");
+        self
+    }
+
     pub fn hook(mut self, hook: Hook<S>) -> Self {
         self.offer.add_hook(hook);
         self

@@ -5,7 +5,7 @@ use openclaw_protocol::{ErrorKind, Peer};
 use parking_lot::Mutex;
 
 use crate::handler::Handler;
-use crate::{Error, Hook, Result, Route, Tool};
+use crate::{Error, Hook, Requirement, Result, Route, Service, Tool};
 
 pub struct Registry<S>(Mutex<Offer<S>>);
 
@@ -14,6 +14,8 @@ pub struct Offer<S> {
     hooks: Vec<Hook<S>>,
     routes: Vec<Route<S>>,
     pub commands: Vec<crate::Command<S>>,
+    services: Vec<Service<S>>,
+    pub requires: Vec<Requirement>,
     pub background: Vec<String>,
     /// What the host last heard.
     announced: Registrations,
@@ -28,6 +30,8 @@ impl<S> Offer<S> {
             hooks: Vec::new(),
             routes: Vec::new(),
             commands: Vec::new(),
+            services: Vec::new(),
+            requires: Vec::new(),
             background: Vec::new(),
             announced: Registrations::default(),
             is_active: false,
@@ -43,6 +47,17 @@ impl<S> Offer<S> {
 
     pub fn remove_tool(&mut self, name: &str) -> bool {
         self.tools.extract_if(.., |tool| tool.definition.name == name).count() > 0
+    }
+
+    /// Says whether it replaced one.
+    pub fn add_service(&mut self, service: Service<S>) -> bool {
+        let replaced = self.remove_service(&service.name);
+        self.services.push(service);
+        replaced
+    }
+
+    pub fn remove_service(&mut self, name: &str) -> bool {
+        self.services.extract_if(.., |service| service.name == name).count() > 0
     }
 
     pub fn add_hook(&mut self, mut hook: Hook<S>) {
@@ -61,6 +76,8 @@ impl<S> Offer<S> {
 
     fn registrations(&self) -> Registrations {
         Registrations {
+            services: self.services.iter().map(Service::definition).collect(),
+            requires: self.requires.clone(),
             tools: self.tools.iter().map(|tool| tool.definition.clone()).collect(),
             hooks: self.hooks.iter().map(|hook| hook.definition.clone()).collect(),
             routes: self.routes.iter().map(|route| route.definition.clone()).collect(),
@@ -103,6 +120,13 @@ impl<S> Registry<S> {
         let offer = self.0.lock();
         let tool = offer.tools.iter().find(|tool| tool.definition.name == name);
         tool.map(|tool| tool.handler.clone()).ok_or_else(|| not_found("tool", name))
+    }
+
+    pub fn method(&self, name: &str, method: &str) -> Result<Handler<S>> {
+        let offer = self.0.lock();
+        let service = offer.services.iter().find(|service| service.name == name);
+        let handler = service.and_then(|service| service.methods.get(method));
+        handler.cloned().ok_or_else(|| not_found("method", &format!("{name}.{method}")))
     }
 
     pub fn hook(&self, id: &str) -> Result<Handler<S>> {

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use openclaw_protocol::messages::{
     Activate, CallCommand, CallHook, CallTool, HOOK_STATE, Initialize, Initialized, method,
 };
+use openclaw_protocol::services::{Available, CALL_SERVICE, CallService, SERVICES_CHANGED};
 use openclaw_protocol::{
     ErrorKind, Json, PROTOCOL_VERSIONS, Peer, RawValue, Reply, Request, RpcError, parse_params,
 };
@@ -36,6 +37,14 @@ impl<S: Send + Sync + 'static> openclaw_protocol::Handler for Session<S> {
         Box::pin(async { panics::catch_async(async { begun??.await }).await.map_err(|error| error.0) })
     }
 
+    fn notification(&self, method: &str, params: &RawValue) {
+        if let (SERVICES_CHANGED, Some(host)) = (method, self.host.get())
+            && let Ok(Available { services }) = parse_params(params)
+        {
+            *host.link.services.lock() = services;
+        }
+    }
+
     fn garbage(&self, error: &RpcError) {
         eprintln!("ignored a line from the host: {error}");
     }
@@ -57,6 +66,7 @@ impl<S: Send + Sync + 'static> Session<S> {
             method::CALL_TOOL => self.call_tool(id, parse_params(params)?),
             method::CALL_HOOK => self.call_hook(id, parse_params(params)?),
             method::CALL_COMMAND => self.call_command(id, params),
+            CALL_SERVICE => self.call_service(id, parse_params(params)?),
             method::HTTP_REQUEST => self.call_route(id, params),
             method::INITIALIZE => self.initialize(parse_params(params)?),
             method::CONFIGURE => self.configure(parse_params(params)?),
@@ -80,6 +90,7 @@ impl<S: Send + Sync + 'static> Session<S> {
             runtime: Handle::current(),
             info: params.plugin,
             plugins: OnceLock::new(),
+            services: Mutex::default(),
         };
         let host = self.host.get_or_init(|| Host { link: Arc::new(link), call: None }).clone();
         let load = take(&mut self.plugin.lock().load).run(host);
@@ -107,6 +118,7 @@ impl<S: Send + Sync + 'static> Session<S> {
     fn activate(&self, params: Activate) -> Result<Work<Json>> {
         let context = self.context()?;
         context.link.plugins.get_or_init(|| params.plugins);
+        *context.link.services.lock() = params.services;
         context.registry.activate(&self.peer)?;
         let mut plugin = self.plugin.lock();
         let (callbacks, services) = (take(&mut plugin.activate), take(&mut plugin.services));
@@ -129,8 +141,17 @@ impl<S: Send + Sync + 'static> Session<S> {
 
     fn call_tool(&self, id: u64, params: CallTool<'_>) -> Result<Work<Json>> {
         let context = self.context()?;
-        let call = Call { id, wants_progress: params.progress, ..Call::default() };
+        let workspace_dir = workspace_dir(params.context.as_deref());
+        let call = Call { id, wants_progress: params.progress, workspace_dir, ..Call::default() };
         serve(&context.registry.tool(&params.name)?, params.arguments, call, context)
+    }
+
+    fn call_service(&self, id: u64, params: CallService<'_>) -> Result<Work<Json>> {
+        let context = self.context()?;
+        let (workspace_dir, consumer) =
+            (workspace_dir(params.context.as_deref()), params.consumer.map(Into::into));
+        let call = Call { id, wants_progress: params.progress, workspace_dir, consumer, ..Call::default() };
+        serve(&context.registry.method(&params.service, &params.method)?, params.args, call, context)
     }
 
     fn call_hook(&self, id: u64, params: CallHook<'_>) -> Result<Work<Json>> {
@@ -166,6 +187,11 @@ struct Configure {
 #[derive(Deserialize)]
 struct Routed {
     route: String,
+}
+
+fn workspace_dir(context: Option<&RawValue>) -> Option<String> {
+    let context: serde_json::Value = parse_params(context?).ok()?;
+    context["workspaceDir"].as_str().map(Into::into)
 }
 
 fn acknowledge(work: impl crate::Step) -> Work<Json> {

@@ -60,7 +60,10 @@ def decode(line):
 
 
 class Host:
-    """Records all that the plugin sends, and serves its store from `self.store`."""
+    """Records all that the plugin sends, and serves its store from `self.store`.
+
+    Its calls to other plugins are left for the test to answer.
+    """
 
     def __init__(self, command, entry, root, scratch):
         self.entry, self.root = entry, root
@@ -171,9 +174,9 @@ class Host:
         params = {"protocolVersions": [1], "apiVersion": "1.0.0", "plugin": plugin}
         return self.send("initialize", {**params, "entry": self.entry, **fields})
 
-    def start(self, config=None):
+    def start(self, config=None, **fields):
         """Go through the stages before the first call."""
-        self.result(self.initialize())
+        self.result(self.initialize(**fields))
         self.registrations = self.result(self.send("configure", {"config": config or {}}))
         self.tools = {tool["name"]: tool for tool in self.registrations.get("tools", [])}
         self.hooks = {hook["event"]: hook for hook in self.registrations.get("hooks", [])}
@@ -224,7 +227,7 @@ class Host:
             if "method" not in message:
                 assert message["id"] is None or not self.answered(message["id"]), "a second answer"
                 self._answers[message["id"]] = message
-            elif "id" in message:
+            elif "id" in message and not message["method"].endswith("/call"):
                 line = encode({"id": message["id"], **self._serve(message)})
                 # From another thread, so that reading goes on while a long write is under way.
                 threading.Thread(target=self.write, args=(line,), daemon=True).start()

@@ -23,8 +23,8 @@ def line(**message):
 
 
 class RawClient:
-    def __init__(self, claw, era="modern", path="short cut"):
-        self.process = claw.spawn("mcp", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    def __init__(self, claw, era="modern", path="short cut", args=()):
+        self.process = claw.spawn("mcp", *args, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.meta = MODERN_META if era == "modern" else {}
         self.extra = PATHS[path]
         self.ids = itertools.count(1)

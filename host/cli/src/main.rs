@@ -8,6 +8,7 @@ mod logging;
 mod output;
 mod program;
 mod session;
+mod workspace;
 
 use std::process::ExitCode;
 

@@ -1,13 +1,16 @@
 //! On whose behalf something is done.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use openclaw_manifest::{Permissions, Plan};
 use openclaw_protocol::{ErrorKind, RpcError};
 use openclaw_supervisor::CallContext;
 use parking_lot::Mutex;
 
 use crate::hooks::Handler;
-use crate::{Approver, DEFAULT_AGENT, Step};
+use crate::plugin::Plugin;
+use crate::policy::globs;
+use crate::{Approver, DEFAULT_AGENT, OfferedTool, Step, Workspace};
 
 const DEEPEST: u8 = 8;
 
@@ -18,6 +21,8 @@ pub struct Caller {
     pub session: Option<Arc<str>>,
     /// The run of an agent that this is part of.
     pub run: Option<Arc<str>>,
+    /// From [`crate::Host::enter`]. `None` is the default workspace.
+    pub workspace: Option<Workspace>,
     /// Collects what each hook handler did.
     pub trace: Option<Trace>,
     /// Whom to ask when a guard wants approval. With nobody, the call is blocked.
@@ -26,6 +31,10 @@ pub struct Caller {
     pub spared: Vec<(String, String)>,
     /// The hook handlers that are waiting for this, which it must not enter again.
     within: Vec<Arc<Handler>>,
+    /// The plugins whose requests are waiting for this.
+    pub(crate) askers: Vec<Weak<Plugin>>,
+    /// The plan of the plugin that asks for this very call, whose `tools` permission limits it.
+    pub(crate) granted: Option<Arc<Plan>>,
     /// How many plugins' calls are waiting for this.
     depth: u8,
 }
@@ -39,6 +48,10 @@ impl Caller {
         self.agent.as_deref().unwrap_or(DEFAULT_AGENT)
     }
 
+    pub(crate) fn workspace_dir(&self) -> Option<&str> {
+        self.workspace.as_ref()?.dir().to_str()
+    }
+
     pub(crate) fn is_nested(&self) -> bool {
         self.depth > 0
     }
@@ -49,11 +62,29 @@ impl Caller {
         !self.within.iter().any(|waiting| waiting.is(handler)) && !self.spared.iter().any(is_it)
     }
 
+    pub(crate) fn check_grant(&self, tool: &OfferedTool) -> Result<(), RpcError> {
+        let Some(plan) = self.granted.as_ref().filter(|plan| plan.id() != tool.plugin()) else {
+            return Ok(());
+        };
+        // Or `fs_*` would also grant every tool of a plugin that is called `fs`.
+        let (qualified, plain) = plan.permissions.tools.iter().partition(|glob| glob.contains("__"));
+        let matches =
+            |patterns: Vec<&String>, name: &str| globs(patterns).is_ok_and(|globs| globs.is_match(name));
+        if matches(plain, tool.name()) || matches(qualified, tool.qualified_name.as_str()) {
+            return Ok(());
+        }
+        let needed = Permissions { tools: [tool.name().to_owned()].into(), ..Permissions::default() };
+        plan.demand("tools", &needed).map_err(|problem| problem.into_error(ErrorKind::Denied))
+    }
+
     /// The caller of a plugin's request, from the context of the call that it was serving, if any.
-    pub(crate) fn of_request(parent: Option<CallContext>) -> Result<Self, RpcError> {
+    pub(crate) fn of_request(asker: &Arc<Plugin>, parent: Option<CallContext>) -> Result<Self, RpcError> {
         let caller = parent.and_then(|parent| parent.downcast::<Self>().ok()).map(Arc::unwrap_or_clone);
         match caller.unwrap_or_default() {
-            caller if caller.depth < DEEPEST => Ok(caller),
+            mut caller if caller.depth < DEEPEST => {
+                caller.askers.push(Arc::downgrade(asker));
+                Ok(caller)
+            }
             _ => Err(RpcError::new(
                 ErrorKind::Denied,
                 format!("calls between plugins go at most {DEEPEST} deep"),
@@ -64,7 +95,7 @@ impl Caller {
     /// The caller of whatever a plugin asks for while it serves this one.
     pub(crate) fn inner(&self, handler: Option<&Arc<Handler>>) -> CallContext {
         let within = self.within.iter().chain(handler).cloned().collect();
-        Arc::new(Self { within, depth: self.depth + 1, ..self.clone() })
+        Arc::new(Self { within, depth: self.depth + 1, granted: None, ..self.clone() })
     }
 }
 

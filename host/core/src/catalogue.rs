@@ -37,6 +37,7 @@ pub(crate) struct Member {
     pub source: HookSource,
     pub fails_open: bool,
     pub is_known: bool,
+    pub can_run: bool,
     version: String,
     /// It has loaded. One that has not keeps its names, so that they do not pass to another plugin.
     pub is_listed: bool,
@@ -47,7 +48,7 @@ pub(crate) struct Member {
 pub struct OfferedTool {
     name: String,
     /// `<plugin>__<tool>`, which always calls it.
-    qualified_name: String,
+    pub(crate) qualified_name: String,
     plain_name: String,
     pub(crate) is_listed: bool,
     pub(crate) plugin: Arc<Plugin>,
@@ -69,6 +70,7 @@ impl Catalogue {
                 source: found.origin.hook_source(),
                 fails_open: found.fails_open,
                 is_known,
+                can_run: state.can_run(),
                 is_listed: is_known && state.can_run(),
             })
         });
@@ -110,7 +112,11 @@ impl Catalogue {
             hooks: member.offer.hook_names(),
         };
         let members = self.members.iter().filter(|member| member.source != HookSource::Bundled);
-        self.registry.get_or_init(|| Arc::new(Activate { plugins: members.map(entry).collect() })).clone()
+        self.registry
+            .get_or_init(|| {
+                Arc::new(Activate { plugins: members.map(entry).collect(), services: Vec::new() })
+            })
+            .clone()
     }
 }
 

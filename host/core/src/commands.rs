@@ -29,7 +29,7 @@ impl Host {
         args: &str,
         caller: &Caller,
     ) -> Result<CommandReply, RpcError> {
-        let catalogue = self.0.ready_to_list(Need::Offer).await;
+        let catalogue = self.seen_by(caller).0.ready_to_list(Need::Offer).await;
         let (member, command) =
             catalogue.commands().find(|(_, it)| it.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
                 let error = RpcError::new(ErrorKind::NotFound, format!("there is no command `/{name}`"));

@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use openclaw_manifest::{Context, Paths, Problem, Settings};
 use openclaw_supervisor::Launcher;
 use parking_lot::Mutex;
@@ -21,6 +20,7 @@ use crate::catalogue::Catalogue;
 use crate::hooks::Ledger;
 use crate::plugin::Plugin;
 use crate::policy::Policies;
+use crate::workspaces::View;
 
 /// How long a shutdown waits for events that are on their way to observers.
 const FLUSH: Duration = Duration::from_secs(15);
@@ -30,12 +30,32 @@ const FLUSH: Duration = Duration::from_secs(15);
 #[derive(Clone)]
 pub struct Host(pub(crate) Arc<Inner>);
 
+/// The host as it is in one workspace.
 pub(crate) struct Inner {
-    pub paths: Paths,
-    pub launcher: Arc<dyn Launcher>,
+    common: Arc<Common>,
     pub roster: Mutex<Roster>,
     /// Built when it is next wanted, since many plugins may register in a row.
     catalogue: Mutex<Option<Arc<Catalogue>>>,
+    /// `None` for the default workspace.
+    pub view: Option<View>,
+}
+
+impl std::ops::Deref for Inner {
+    type Target = Common;
+
+    fn deref(&self) -> &Common {
+        &self.common
+    }
+}
+
+/// What all workspaces share.
+pub(crate) struct Common {
+    pub paths: Paths,
+    pub launcher: Arc<dyn Launcher>,
+    /// Those that have a client, by their folder.
+    pub workspaces: Mutex<BTreeMap<std::path::PathBuf, Arc<Inner>>>,
+    /// Held while a workspace is entered or left. Taken before `refreshing`.
+    pub entering: tokio::sync::Mutex<()>,
     /// Counts the changes to what is offered.
     pub offers_changed: watch::Sender<u64>,
     /// Moves whenever a plugin changes stage or offer.
@@ -82,11 +102,11 @@ impl Host {
         let (ledger, closing) = (Arc::new(Ledger::open(&paths)?), CancellationToken::new());
         let saved = ledger.clone();
         tokio::spawn(closing.clone().run_until_cancelled_owned(async move { saved.keep_saved().await }));
-        let host = Self(Arc::new(Inner {
+        let common = Arc::new(Common {
             paths,
             launcher,
-            roster: Mutex::default(),
-            catalogue: Mutex::default(),
+            workspaces: Mutex::default(),
+            entering: tokio::sync::Mutex::default(),
             offers_changed: watch::Sender::new(0),
             progressed: watch::Sender::new(()),
             resident: AtomicBool::new(false),
@@ -96,7 +116,14 @@ impl Host {
             extensions: Mutex::default(),
             observing: TaskTracker::new(),
             lock,
+        });
+        let host = Self(Arc::new(Inner {
+            common,
+            roster: Mutex::default(),
+            catalogue: Mutex::default(),
+            view: None,
         }));
+        tokio::spawn(crate::services::announce_changes(Arc::downgrade(&host.0)));
         host.refresh().await?;
         Ok(host)
     }
@@ -120,8 +147,8 @@ impl Host {
     /// Does not wait; safe to call twice.
     pub fn start_all(&self, port: Option<u16>) {
         if !self.0.resident.swap(true, Relaxed) {
-            self.0.plugins().iter().for_each(|plugin| plugin.start_if_eager());
-            tokio::spawn(crate::watch::follow(Arc::downgrade(&self.0)));
+            self.0.instances().iter().for_each(|plugin| plugin.start_if_eager());
+            tokio::spawn(crate::watch::follow(Arc::downgrade(&self.root().0)));
             self.announce("gateway_start", json!({"port": port}));
         }
     }
@@ -140,9 +167,9 @@ impl Host {
         // Observers that are slower than this lose what is left.
         let _ = tokio::time::timeout(FLUSH, self.0.observing.wait()).await;
         self.0.closing.cancel();
-        let _no_more_changes = self.0.refreshing.lock().await;
-        let departed: Vec<_> = self.0.roster.lock().departed.values().cloned().collect();
-        join_all(self.0.plugins().iter().chain(&departed).map(|plugin| plugin.stop())).await;
+        let _no_more_changes = (self.0.entering.lock().await, self.0.refreshing.lock().await);
+        crate::services::stop_in_order(self.0.instances()).await;
+        self.0.workspaces.lock().clear();
         self.0.ledger.save().await;
         if let Err(error) = self.0.lock.unlock() {
             tracing::warn!("cannot release the state directory: {error}");
@@ -151,6 +178,11 @@ impl Host {
 }
 
 impl Inner {
+    pub fn with_view(&self, view: View) -> Arc<Self> {
+        let (common, view) = (self.common.clone(), Some(view));
+        Arc::new(Self { common, roster: Mutex::default(), catalogue: Mutex::default(), view })
+    }
+
     pub fn plugins(&self) -> Vec<Arc<Plugin>> {
         self.roster.lock().plugins.clone()
     }
@@ -165,7 +197,10 @@ impl Inner {
 
     /// Call it with no plugin's state locked.
     pub fn outdate_catalogue(&self) {
-        self.catalogue.lock().take();
+        let root = self.view.as_ref().map_or(self, |view| &view.root);
+        for inner in self.views().iter().map(Arc::as_ref).chain([root, self]) {
+            inner.catalogue.lock().take();
+        }
         self.offers_changed.send_modify(|count| *count += 1);
         self.progressed.send_replace(());
     }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::hooks::unknown_event;
 use crate::schema::Schema;
+use crate::services::Service;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Certainty {
@@ -25,6 +26,7 @@ pub(crate) enum Certainty {
 pub(crate) struct Offer {
     pub registrations: Registrations,
     pub tools: Vec<Arc<Tool>>,
+    pub services: Vec<Service>,
     /// What was left out, and why.
     pub warnings: Vec<String>,
 }
@@ -54,7 +56,14 @@ impl Offer {
         let unheard = registrations.hooks.iter().filter(|hook| events::resolve(&hook.event).is_empty());
         warnings
             .extend(unheard.map(|hook| format!("a hook will never fire: {}", unknown_event(&hook.event))));
-        Self { registrations, tools, warnings }
+        let mut services = Vec::new();
+        for definition in &registrations.services {
+            match Service::new(definition) {
+                Ok(service) => services.push(service),
+                Err(problem) => warnings.push(format!("a service is left out: {problem}")),
+            }
+        }
+        Self { registrations, tools, services, warnings }
     }
 
     pub fn tool_names(&self) -> Vec<String> {

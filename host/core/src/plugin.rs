@@ -3,22 +3,20 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use async_trait::async_trait;
 use openclaw_manifest::{Activation, Discovered, Plan, Problem, fingerprint};
-use openclaw_protocol::messages::{Activate, Registrations};
 use openclaw_protocol::{ErrorKind, RpcError};
-use openclaw_supervisor::{Owner, PluginLog, Services, Stage, Supervisor};
+use openclaw_supervisor::{PluginLog, Stage, Supervisor};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::CallCounts;
+use crate::guardian::Guardian;
 use crate::hooks::BACKLOG_BYTES;
 use crate::host::{Inner, blocking};
 use crate::metrics::Metrics;
 use crate::offer::{Certainty, Offer, Remembered};
-use crate::readiness::Need;
-use crate::requests::Requests;
+use crate::services::Consuming;
 
 pub(crate) struct Plugin {
     pub id: String,
@@ -27,8 +25,10 @@ pub(crate) struct Plugin {
     /// Counts the bytes of events that are waiting for its observers.
     pub backlog: Semaphore,
     pub metrics: Arc<Metrics>,
-    pub calls: Mutex<CallCounts>,
-    host: Weak<Inner>,
+    pub calls: Arc<Mutex<CallCounts>>,
+    /// The plugins that are keeping it, or a call of its own, waiting.
+    pub held_up_by: Mutex<Vec<Weak<Plugin>>>,
+    pub host: Weak<Inner>,
     /// Held while the supervisor is brought into line, so that a plugin never runs twice.
     converging: tokio::sync::Mutex<()>,
 }
@@ -39,15 +39,16 @@ pub(crate) struct State {
     pub found: Option<Discovered>,
     /// Stays here while it stops.
     pub supervisor: Option<Arc<Supervisor>>,
-    stopping: bool,
+    pub stopping: bool,
     pub offer: Arc<Offer>,
     pub certainty: Certainty,
     /// The plan last handed to the supervisor, with the fingerprint that its files had then.
-    attempt: Option<(Arc<Plan>, String)>,
+    pub attempt: Option<(Arc<Plan>, String)>,
     /// Why an older plan is still in effect.
     pub refused: Option<Problem>,
     pub first_start: FirstStart,
     pub debug_port: Option<u16>,
+    pub consuming: Consuming,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -86,6 +87,11 @@ impl State {
         self.supervisor.as_ref().filter(|_| !self.stopping)
     }
 
+    /// The plan in effect, or else the one that it would run by.
+    pub fn plan(&self) -> Option<Arc<Plan>> {
+        self.serving().map(|supervisor| supervisor.plan()).or_else(|| self.found.as_ref()?.plan.clone().ok())
+    }
+
     pub fn can_run(&self) -> bool {
         self.serving().is_some()
             || self.found.as_ref().is_some_and(|found| found.enabled && found.plan.is_ok())
@@ -93,14 +99,15 @@ impl State {
 }
 
 impl Plugin {
-    pub fn new(host: &Arc<Inner>, id: &str) -> Arc<Self> {
+    pub fn new(host: &Arc<Inner>, id: &str, first: Option<&Self>) -> Arc<Self> {
         Arc::new(Self {
             id: id.to_owned(),
-            log: PluginLog::at(host.paths.plugin_log(id)),
+            log: first.map_or_else(|| PluginLog::at(host.paths.plugin_log(id)), |first| first.log.clone()),
             state: Mutex::default(),
             backlog: Semaphore::new(BACKLOG_BYTES),
-            metrics: Arc::default(),
-            calls: Mutex::default(),
+            metrics: first.map(|first| first.metrics.clone()).unwrap_or_default(),
+            held_up_by: Mutex::default(),
+            calls: first.map(|first| first.calls.clone()).unwrap_or_default(),
             host: Arc::downgrade(host),
             converging: tokio::sync::Mutex::default(),
         })
@@ -263,7 +270,7 @@ impl Plugin {
     }
 
     /// Lets `change` alter the offer; it says whether it did.
-    fn revise(&self, change: impl FnOnce(&Inner, &mut State) -> bool) {
+    pub fn revise(&self, change: impl FnOnce(&Inner, &mut State) -> bool) {
         let Some(host) = self.host.upgrade() else { return };
         let revised = change(&host, &mut self.state.lock());
         if revised {
@@ -278,78 +285,5 @@ impl State {
             self.first_start = FirstStart::Since(Instant::now());
         }
         self.serving().inspect(|supervisor| supervisor.start());
-    }
-}
-
-/// The plugin as its supervisor sees it. Weak, since the plugin owns the supervisor.
-struct Guardian(Weak<Plugin>);
-
-#[async_trait]
-impl Owner for Guardian {
-    fn configured(&self, registrations: Registrations) {
-        let Some(plugin) = self.0.upgrade() else { return };
-        plugin.revise(|_, state| {
-            let news = state.certainty != Certainty::Known;
-            if news {
-                state.offer = Arc::new(Offer::new(state.offer.with_hooks_kept(registrations)));
-                state.certainty = Certainty::Provisional;
-            }
-            news
-        });
-    }
-
-    fn registered(&self, plan: &Arc<Plan>, registrations: Registrations) {
-        let Some(plugin) = self.0.upgrade() else { return };
-        plugin.revise(|host, state| {
-            let news = state.certainty != Certainty::Known || state.offer.registrations != registrations;
-            if state.offer.registrations != registrations {
-                state.offer = Arc::new(Offer::new(registrations));
-            }
-            state.certainty = Certainty::Known;
-            if news {
-                state.offer.warnings.iter().for_each(|warning| plugin.log.note(warning));
-            }
-            // After a rollback the files on disk are not the ones that are running.
-            let print = state.attempt.as_ref().filter(|(attempted, _)| Arc::ptr_eq(attempted, plan));
-            let print = print.map_or("", |(_, print)| print);
-            if let Err(problem) = Remembered::keep(&host.paths, &plugin.id, print, &state.offer.registrations)
-            {
-                plugin.log.note(problem.to_string());
-            }
-            news
-        });
-    }
-
-    fn entered(&self, stage: Stage) {
-        let Some(plugin) = self.0.upgrade() else { return };
-        let Some(host) = plugin.host.upgrade() else { return };
-        tracing::debug!(plugin = plugin.id, "entered the stage {stage}");
-        let mut state = plugin.state.lock();
-        if !state.stopping && matches!(stage, Stage::Running | Stage::Failed) {
-            state.first_start = FirstStart::Over;
-        }
-        let status = state.serving().map(|supervisor| supervisor.status());
-        drop(state);
-        match (stage, status.and_then(|status| status.problem)) {
-            (Stage::Failed | Stage::Restarting, Some(problem)) => {
-                tracing::warn!(plugin = plugin.id, "{problem}");
-                host.outdate_catalogue();
-            }
-            _ => host.progressed.send_replace(()),
-        }
-    }
-
-    async fn registry(&self) -> Arc<Activate> {
-        match self.0.upgrade().and_then(|plugin| plugin.host.upgrade()) {
-            Some(host) => host.ready_for(Need::Registrations).await.registry(),
-            None => Arc::default(),
-        }
-    }
-
-    fn services(&self, plan: &Arc<Plan>, _log: &PluginLog) -> Box<dyn Services> {
-        Box::new(match self.0.upgrade().filter(|_| !plan.trial) {
-            Some(plugin) => Requests::new(plan, plugin.host.clone(), plugin.metrics.clone()),
-            None => Requests::of_trial(plan),
-        })
     }
 }

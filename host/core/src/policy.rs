@@ -77,7 +77,7 @@ impl Policy {
 }
 
 /// Patterns are spelled the way that names are offered, so `apply-patch` matches `apply_patch`.
-fn globs(patterns: &[String]) -> Result<GlobSet, Problem> {
+pub(crate) fn globs<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Result<GlobSet, Problem> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
         let mut in_class = false;

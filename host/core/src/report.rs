@@ -27,9 +27,15 @@ pub struct PluginSummary {
     pub tools: Vec<String>,
     pub hooks: Vec<String>,
     pub commands: Vec<String>,
+    /// The services that it provides.
+    pub services: Vec<String>,
+    /// The services that it requires and that are not being served.
+    pub waiting_for: Vec<String>,
     /// Why it is not running, or why a change to it was not taken up.
     pub error: Option<String>,
     pub origin: Origin,
+    /// The workspace that this instance runs for, unless that is the default one.
+    pub workspace: Option<PathBuf>,
     pub memory_bytes: u64,
     pub cpu_seconds: f64,
     pub last_failure: Option<Failure>,
@@ -81,12 +87,13 @@ impl Host {
     /// Every plugin, once those that are starting have had a moment to finish.
     pub async fn plugins(&self) -> Vec<PluginSummary> {
         self.0.ready_to_list(Need::Outcome).await;
-        self.plugins_now().into_iter().filter(|plugin| hook_name(&plugin.id).is_none()).collect()
+        let plugins = self.0.plugins().into_iter().filter(|plugin| hook_name(&plugin.id).is_none());
+        plugins.filter_map(|plugin| plugin.summary()).collect()
     }
 
-    /// Every plugin and file hook as it stands. Starts nothing and waits for nothing.
+    /// Every plugin and file hook of every workspace. Starts nothing and waits for nothing.
     pub fn plugins_now(&self) -> Vec<PluginSummary> {
-        let plugins = self.0.plugins();
+        let plugins = self.0.instances();
         plugins
             .iter()
             .filter_map(|plugin| plugin.summary())
@@ -102,7 +109,7 @@ impl Host {
         let catalogue = self.0.catalogue();
         let state = plugin.state.lock();
         let found = state.found.as_ref().ok_or_else(gone)?;
-        let plan = state.serving().map(|supervisor| supervisor.plan()).or_else(|| found.plan.clone().ok());
+        let plan = state.plan();
         Ok(PluginDetails {
             summary,
             translations: found.spec.as_ref().map(|spec| spec.translations.clone()).unwrap_or_default(),
@@ -132,6 +139,7 @@ impl Plugin {
     }
 
     pub fn summary(&self) -> Option<PluginSummary> {
+        let waiting_for = self.waiting_for();
         let state = self.state.lock();
         let found = state.found.as_ref()?;
         let status = state.supervisor.as_ref().map(|supervisor| supervisor.status());
@@ -153,8 +161,11 @@ impl Plugin {
             tools: state.offer.tool_names(),
             hooks: state.offer.hook_names(),
             commands: state.offer.registrations.commands.iter().map(|command| command.name.clone()).collect(),
+            services: state.offer.services.iter().map(|service| service.definition.name.clone()).collect(),
+            waiting_for,
             error: problem.map(Problem::to_string),
             origin: found.origin,
+            workspace: self.host.upgrade().and_then(|host| Some(host.view.as_ref()?.dir.clone())),
             memory_bytes: usage.memory_bytes,
             cpu_seconds: usage.cpu.as_secs_f64(),
             last_failure: status.and_then(|status| status.last_failure.clone()),

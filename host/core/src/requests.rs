@@ -5,11 +5,11 @@ use std::sync::{Arc, Weak};
 use async_trait::async_trait;
 use openclaw_manifest::Plan;
 use openclaw_protocol::messages::{Activate, Registrations, method};
+use openclaw_protocol::services::CALL_SERVICE;
 use openclaw_protocol::{ErrorKind, ProgressSink, RawValue, Reply, Request, RpcError, parse_params};
 use openclaw_supervisor::{CallContext, Depth, Launcher, Owner, PluginLog, Services, trial};
 
-use crate::host::Inner;
-use crate::metrics::Metrics;
+use crate::plugin::Plugin;
 use crate::store::Store;
 use crate::{Caller, Host};
 
@@ -27,6 +27,7 @@ pub struct Asker {
     pub caller: Caller,
     /// Reports to the plugin on this request.
     pub progress: ProgressSink,
+    pub(crate) plugin: Arc<Plugin>,
 }
 
 impl Host {
@@ -41,17 +42,16 @@ pub(crate) struct Requests {
     plan: Arc<Plan>,
     store: Store,
     /// Dangling for a trial, which must leave no mark outside its scratch folder.
-    host: Weak<Inner>,
-    metrics: Arc<Metrics>,
+    plugin: Weak<Plugin>,
 }
 
 impl Requests {
-    pub fn new(plan: &Arc<Plan>, host: Weak<Inner>, metrics: Arc<Metrics>) -> Self {
-        Self { plan: plan.clone(), store: Store::at(plan.store_file()), host, metrics }
+    pub fn new(plan: &Arc<Plan>, plugin: Weak<Plugin>) -> Self {
+        Self { plan: plan.clone(), store: Store::at(plan.store_file()), plugin }
     }
 
     pub fn of_trial(plan: &Arc<Plan>) -> Self {
-        Self::new(plan, Weak::new(), Arc::default())
+        Self::new(plan, Weak::new())
     }
 
     fn serve(
@@ -65,6 +65,16 @@ impl Requests {
             method::STORE_SET => self.store.set(request.params),
             method::STORE_DELETE => self.store.delete(request.params),
             method::STORE_KEYS => self.store.keys(request.params),
+            CALL_SERVICE => {
+                let (asker, params) =
+                    (self.asker(request.method, parent, progress)?, request.params.to_owned());
+                Ok(Box::pin(async move { asker.call_service(parse_params(&params)?).await }))
+            }
+            method::CALL_TOOL => {
+                let (asker, params) =
+                    (self.asker(request.method, parent, progress)?, request.params.to_owned());
+                Ok(Box::pin(async move { asker.call_tool(parse_params(&params)?).await }))
+            }
             other => {
                 let asker = self.asker(other, parent, progress)?;
                 let extensions = asker.host.0.extensions.lock().clone();
@@ -80,13 +90,17 @@ impl Requests {
         parent: Option<CallContext>,
         progress: ProgressSink,
     ) -> Result<Asker, RpcError> {
-        let host = self.host.upgrade().map(Host).ok_or_else(|| {
+        let hosted = self.plugin.upgrade().and_then(|plugin| Some((Host(plugin.host.upgrade()?), plugin)));
+        let (host, plugin) = hosted.ok_or_else(|| {
             RpcError::new(
                 ErrorKind::Unavailable,
                 format!("`{method}` is not served while a plugin is being tried out"),
             )
         })?;
-        Ok(Asker { host, plan: self.plan.clone(), caller: Caller::of_request(parent)?, progress })
+        let mut caller = Caller::of_request(&plugin, parent)?;
+        caller.workspace = caller.workspace.or_else(|| crate::Workspace::of(&host));
+        let host = host.seen_by(&caller).clone();
+        Ok(Asker { host, plan: self.plan.clone(), caller, progress, plugin })
     }
 }
 
@@ -97,8 +111,10 @@ impl Services for Requests {
     }
 
     fn notification(&self, method: &str, params: &RawValue) {
-        if let (method::METRIC, Ok(metric)) = (method, parse_params(params)) {
-            self.metrics.record(metric);
+        if let (method::METRIC, Ok(metric)) = (method, parse_params(params))
+            && let Some(plugin) = self.plugin.upgrade()
+        {
+            plugin.metrics.record(metric);
         }
     }
 }

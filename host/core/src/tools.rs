@@ -28,7 +28,7 @@ impl Host {
     /// The tools that `caller` may use, in a stable order. It starts only plugins that have never been
     /// loaded with their present code and config.
     pub async fn tools(&self, caller: &Caller) -> Vec<OfferedTool> {
-        let catalogue = self.0.ready_to_list(Need::Offer).await;
+        let catalogue = self.seen_by(caller).0.ready_to_list(Need::Offer).await;
         if self.check_caller(caller).is_err() {
             return Vec::new();
         }
@@ -49,14 +49,15 @@ impl Host {
     /// cancels it. [`ErrorKind::NotFound`] means that there is no such tool;
     /// a model should see any other error as [`ToolResult::error`].
     pub async fn call_tool(&self, call: ToolCall<'_>) -> Result<ToolResult, RpcError> {
-        let mut catalogue = self.0.ready_for(Need::Registrations).await;
+        let host = self.seen_by(call.caller);
+        let mut catalogue = host.0.ready_for(Need::Registrations).await;
         catalogue.policies.check_agent(call.caller)?;
         if !catalogue.tool(call.name).is_some_and(|offered| offered.is_listed) {
-            catalogue = Box::pin(self.wait_for_tool(call.name)).await;
+            catalogue = Box::pin(host.wait_for_tool(call.name, call.caller)).await;
         }
-        let offered = catalogue.tool(call.name).ok_or_else(|| self.no_such_tool(&catalogue, &call))?;
+        let offered = catalogue.tool(call.name).ok_or_else(|| host.no_such_tool(&catalogue, &call))?;
         let since = Instant::now();
-        let outcome = self.call_offered(&catalogue, offered, call).await;
+        let outcome = host.call_offered(&catalogue, offered, call).await;
         offered.plugin.calls.lock().count(&outcome, since.elapsed());
         outcome
     }
@@ -75,6 +76,7 @@ impl Host {
             let hint = "it is optional, so the list must name it or its plugin; `*` alone does not";
             return Err(if is_unasked { error.with_hint(hint) } else { error });
         }
+        call.caller.check_grant(offered)?;
         let arguments = if call.arguments.get() == "null" { empty_object() } else { call.arguments };
         check_arguments(offered, arguments)?;
         let call = ToolCall { arguments, ..call };
@@ -93,15 +95,21 @@ impl Host {
     }
 
     /// The tool may belong to a plugin that is still starting. Others that are slow do not hold it up.
-    async fn wait_for_tool(&self, name: &str) -> Arc<Catalogue> {
+    async fn wait_for_tool(&self, name: &str, caller: &Caller) -> Arc<Catalogue> {
         let arrived = async {
             let mut changes = self.tool_changes();
             let is_listed = || self.0.catalogue().tool(name).is_some_and(|offered| offered.is_listed);
             changes.wait_for(|_| is_listed()).await.map(drop)
         };
+        // A plugin's own call may be what a start is waiting for.
+        let need = if caller.askers.is_empty() { Need::Certainty } else { Need::Offer };
+        let owner = self.tool(name).map(|offered| offered.plugin);
+        if owner.is_some_and(|owner| owner.awaits(caller)) {
+            return self.0.catalogue();
+        }
         tokio::select! {
             _ = arrived => self.0.catalogue(),
-            catalogue = self.0.ready_for(Need::Certainty) => catalogue,
+            catalogue = self.0.ready_for(need) => catalogue,
         }
     }
 
@@ -161,7 +169,7 @@ pub(crate) async fn run(offered: &OfferedTool, call: ToolCall<'_>) -> Result<Too
     let (tool, supervisor) = (&offered.tool, offered.plugin.supervisor().await?);
     let plan = supervisor.plan();
     let own_timeout = tool.definition.timeout_ms.map(Duration::from_millis);
-    let is_known = caller.agent.is_some() || caller.session.is_some();
+    let is_known = caller.agent.is_some() || caller.session.is_some() || caller.workspace.is_some();
     let context = is_known.then(|| to_json(&Context::from(caller))).transpose()?;
     let call = Call {
         method: method::CALL_TOOL,

@@ -39,6 +39,7 @@ impl Config {
         let root = document.root();
         root.only(&[
             "plugins", "tools", "agents", "sandbox", "registry", "models", "http", "webhooks", "hooks",
+            "services",
         ])?;
         let plugins = root.get("plugins");
         plugins.only(&["load", "entries"])?;
@@ -59,6 +60,7 @@ impl Config {
         let settings = Settings {
             tools: tool_policy(&root.get("tools"))?,
             providers: crate::Provider::read_all(&root.get("models"), environment)?,
+            service_providers: crate::services::providers(&root.get("services"))?,
             http: HttpSettings::read(&root.get("http"))?,
             webhooks: Webhook::read_all(&root.get("webhooks"), environment, &agents)?,
             agents,
@@ -134,20 +136,7 @@ impl Config {
 
 pub(crate) fn tool_policy(node: &Node<'_>) -> Result<ToolPolicy, Problem> {
     node.only(&["allow", "deny"])?;
-    let globs = |key| node.get(key).items()?.iter().map(glob).collect::<Result<Vec<_>, _>>();
+    let globs = |key| crate::permissions::tool_globs(&node.get(key));
     let allow = node.get("allow").is_set().then(|| globs("allow")).transpose()?;
     Ok(ToolPolicy { allow, deny: globs("deny")? })
-}
-
-fn glob(node: &Node<'_>) -> Result<String, Problem> {
-    let pattern = node.required_text()?;
-    // Several names run together would match nothing, and so deny nothing.
-    let run_together = pattern.contains(|c: char| c.is_whitespace() || "，、;".contains(c))
-        || (pattern.contains(',') && !pattern.contains('{'));
-    if run_together {
-        let problem = node.problem(format!("{pattern:?} is not one tool name or pattern"));
-        return Err(problem.with_hint("write a list with plain commas, like [exec, \"fs_*\"]"));
-    }
-    globset::Glob::new(&pattern).map_err(|error| node.problem(error.to_string()))?;
-    Ok(pattern)
 }

@@ -190,7 +190,7 @@ fn unset_variable(plan: &Plan, text: &str) -> Option<String> {
 }
 
 /// How to give `needed`, whose name in `openclaw.yaml` is `key`, unless the plugin has it.
-fn remedy(plan: &Plan, key: &str, needed: &Permissions) -> Option<String> {
+pub(crate) fn remedy(plan: &Plan, key: &str, needed: &Permissions) -> Option<String> {
     let (id, lacking) = (plan.id(), needed.difference(&plan.permissions));
     if lacking.is_empty() {
         return None;

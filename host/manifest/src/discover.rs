@@ -31,6 +31,8 @@ pub struct Settings {
     pub tools: ToolPolicy,
     pub agents: BTreeMap<String, crate::Agent>,
     pub providers: BTreeMap<String, Result<crate::Provider, Problem>>,
+    /// For a service, the plugin that is to provide it.
+    pub service_providers: BTreeMap<String, String>,
     pub http: crate::HttpSettings,
     pub webhooks: BTreeMap<String, crate::Webhook>,
 }

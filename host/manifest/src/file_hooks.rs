@@ -66,7 +66,7 @@ pub(crate) fn start_enabled(paths: &Paths) -> bool {
     !paths.state.join("openclaw.json").exists()
 }
 
-fn hooks_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(crate) fn hooks_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let real = subfolders(folder).into_iter().filter_map(|folder| folder.canonicalize().ok());
     real.filter(|folder| folder.join(FILE).symlink_metadata().is_ok())
 }
@@ -104,14 +104,20 @@ pub fn shipped_events(root: &Path) -> BTreeSet<String> {
     hooks.flat_map(|hook| hook.spec.declared.hooks).map(|hook| hook.event).collect()
 }
 
-struct Candidate<'a> {
-    origin: Origin,
-    folder: PathBuf,
-    shipper: Option<&'a Discovered>,
+pub(crate) struct Candidate<'a> {
+    pub origin: Origin,
+    pub folder: PathBuf,
+    pub shipper: Option<&'a Discovered>,
 }
 
 impl Candidate<'_> {
     fn examine(self, planner: &Planner<'_>, seen: &Seen, by_default: bool) -> Discovered {
+        let owner = self.shipper.map(|plugin| format!("{}:", plugin.id)).unwrap_or_default();
+        self.examine_as(&owner, planner, seen, by_default)
+    }
+
+    /// `owner` goes between the prefix and the name in its id.
+    pub fn examine_as(self, owner: &str, planner: &Planner<'_>, seen: &Seen, by_default: bool) -> Discovered {
         let file = entry::inside(&self.folder, FILE).context(self.folder.display());
         let mut hook = file.and_then(|_| FileHook::read(&self.folder, &self.folder.join(FILE)));
         // A broken edit must not rename a guard, which would lift it.
@@ -119,7 +125,6 @@ impl Candidate<'_> {
             .or_else(|| seen.name_at(&self.folder))
             .or_else(|| claimed_id(&self.folder))
             .unwrap_or_else(|| id_from_folder(&self.folder));
-        let owner = self.shipper.map(|plugin| format!("{}:", plugin.id)).unwrap_or_default();
         let id = format!("{PREFIX}{owner}{name}");
         if let Ok(FileHook { spec, .. }) = &mut hook {
             spec.id.clone_from(&id);

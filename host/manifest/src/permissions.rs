@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::document::Node;
 use crate::names::{is_printable, is_variable, shell_word, suggestion};
 use crate::paths::{expand_home, normalized};
-use crate::{Context, Problem};
+use crate::services::service_name;
+use crate::{Access, Context, Problem, check_service_name};
 
 /// Paths are absolute, and each covers all that is under it. Writing includes reading.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +24,11 @@ pub struct Permissions {
     pub env: BTreeSet<String>,
     pub shared_memory: bool,
     pub models: bool,
+    pub workspace: Access,
+    /// The names of other plugins' services.
+    pub services: BTreeSet<String>,
+    /// Globs of other plugins' tools.
+    pub tools: BTreeSet<String>,
 }
 
 impl Permissions {
@@ -54,6 +60,9 @@ impl Permissions {
             env: &self.env - &other.env,
             shared_memory: self.shared_memory && !other.shared_memory,
             models: self.models && !other.models,
+            workspace: if self.workspace > other.workspace { self.workspace } else { Access::None },
+            services: &self.services - &other.services,
+            tools: &self.tools - &other.tools,
         }
     }
 
@@ -67,6 +76,9 @@ impl Permissions {
             env: &self.env | &other.env,
             shared_memory: self.shared_memory || other.shared_memory,
             models: self.models || other.models,
+            workspace: self.workspace.max(other.workspace),
+            services: &self.services | &other.services,
+            tools: &self.tools | &other.tools,
         }
     }
 
@@ -79,7 +91,9 @@ impl Permissions {
             .write
             .iter()
             .filter(|path| !overlaps(path, &revoked.read) && !overlaps(path, &revoked.write));
-        Self { read: read.cloned().collect(), write: write.cloned().collect(), ..self.difference(revoked) }
+        let (read, write) = (read.cloned().collect(), write.cloned().collect());
+        let workspace = if revoked.workspace == Access::None { self.workspace } else { Access::None };
+        Self { read, write, workspace, ..self.difference(revoked) }
     }
 
     /// The part of this consent that is still `asked` for. The paths stay those consented to: one
@@ -88,7 +102,14 @@ impl Permissions {
         let read = self.read.union(&self.write).filter(|path| overlaps(path, &asked.read));
         let write = self.write.iter().filter(|path| overlaps(path, &asked.write));
         let shared = self.difference(&self.difference(asked));
-        Self { read: read.cloned().collect(), write: write.cloned().collect(), ..shared }
+        Self {
+            read: read.cloned().collect(),
+            write: write.cloned().collect(),
+            workspace: self.workspace.min(asked.workspace),
+            // Code may require services that its manifest does not name.
+            services: self.services.clone(),
+            ..shared
+        }
     }
 
     /// One line in plain words for each permission, to follow "It may:".
@@ -107,6 +128,8 @@ impl Permissions {
             (self.listen, "listen", "accept network connections"),
             (self.shared_memory, "shared-memory", "use shared memory"),
             (self.models, "models", "call your language models"),
+            (self.workspace == Access::Read, "workspace=read", "read the workspace"),
+            (self.workspace == Access::Write, "workspace", "read and change the workspace"),
         ];
         let flags = flags.into_iter().filter(|flag| flag.0).map(|(_, word, line)| (word.into(), line.into()));
         let named = |key: &str, verb: &str, name: &str| {
@@ -118,12 +141,25 @@ impl Permissions {
                 self.write.iter().map(move |path| named("write", "read and change", &path.to_string_lossy())),
             )
             .chain(self.env.iter().map(move |name| named("env", "see the environment variable", name)))
+            .chain(self.services.iter().map(move |name| named("service", "use the service", name)))
+            .chain(self.tools.iter().map(move |glob| named("tool", "call the tools named", glob)))
     }
 
     /// Reads the arguments of `openclaw plugin grant`. Relative paths start at the current folder.
     pub fn from_words(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Problem> {
-        const WORDS: [&str; 7] =
-            ["network", "listen", "read=PATH", "write=PATH", "env=NAME", "shared-memory", "models"];
+        const WORDS: &[&str] = &[
+            "network",
+            "listen",
+            "read=PATH",
+            "write=PATH",
+            "env=NAME",
+            "shared-memory",
+            "models",
+            "workspace",
+            "workspace=read",
+            "service=NAME",
+            "tool=GLOB",
+        ];
         let path = |text: &str| {
             let absolute = std::path::absolute(expand_home(text)?).context(text.escape_debug())?;
             printable_path(normalized(&absolute))
@@ -136,12 +172,19 @@ impl Permissions {
                 ("listen", "") => all.listen = true,
                 ("shared-memory", "") => all.shared_memory = true,
                 ("models", "") => all.models = true,
+                ("workspace", "" | "write") => all.workspace = Access::Write,
+                ("workspace", "read") => all.workspace = all.workspace.max(Access::Read),
+                ("service" | "services", name) if !name.is_empty() => {
+                    check_service_name(name)?;
+                    all.services.insert(name.to_owned());
+                }
+                ("tool" | "tools", glob) if !glob.is_empty() => all.tools.extend([tool_glob(glob)?]),
                 ("read", text) if !text.is_empty() => all.read.extend([path(text)?]),
                 ("write", text) if !text.is_empty() => all.write.extend([path(text)?]),
                 ("env", name) if !name.is_empty() => all.env.extend([grantable_variable(name)?]),
                 _ => {
                     let problem = Problem::new(format!("{word:?} is not a permission"));
-                    return Err(problem.with_hint(suggestion(word, &WORDS)));
+                    return Err(problem.with_hint(suggestion(word, WORDS)));
                 }
             }
         }
@@ -158,6 +201,24 @@ fn printable_path(path: PathBuf) -> Result<PathBuf, Problem> {
         Some(text) if is_printable(text) => Ok(path),
         _ => Err(Problem::new(format!("the path {path:?} has characters that cannot be shown"))),
     }
+}
+
+/// A pattern of tool names, known to be valid.
+pub(crate) fn tool_glob(pattern: &str) -> Result<String, Problem> {
+    // Several names run together would match nothing, and so deny nothing.
+    let run_together = pattern.contains(|c: char| c.is_whitespace() || "，、;".contains(c))
+        || (pattern.contains(',') && !pattern.contains('{'));
+    if run_together || !is_printable(pattern) {
+        let problem = Problem::new(format!("{pattern:?} is not one tool name or pattern"));
+        return Err(problem.with_hint("write a list with plain commas, like [exec, \"fs_*\"]"));
+    }
+    globset::Glob::new(pattern).map_err(|error| Problem::new(error.to_string()))?;
+    Ok(pattern.to_owned())
+}
+
+pub(crate) fn tool_globs<T: FromIterator<String>>(list: &Node<'_>) -> Result<T, Problem> {
+    let glob = |item: &Node<'_>| tool_glob(&item.required_text()?).map_err(|problem| item.blame(problem));
+    list.items()?.iter().map(glob).collect()
 }
 
 pub(crate) fn grantable_variable(name: &str) -> Result<String, Problem> {
@@ -180,7 +241,18 @@ pub struct Pinned {
 
 impl Pinned {
     pub(crate) fn read(node: &Node<'_>) -> Result<Self, Problem> {
-        node.only(&["network", "listen", "read", "write", "env", "sharedMemory", "models"])?;
+        node.only(&[
+            "network",
+            "listen",
+            "read",
+            "write",
+            "env",
+            "sharedMemory",
+            "models",
+            "workspace",
+            "services",
+            "tools",
+        ])?;
         let flag = |key| node.get(key).flag().map(|flag| flag == Some(true));
         let paths = |key| node.get(key).items()?.iter().map(granted_path).collect::<Result<_, Problem>>();
         let variable =
@@ -193,6 +265,9 @@ impl Pinned {
             env: node.get("env").items()?.iter().map(variable).collect::<Result<_, _>>()?,
             shared_memory: flag("sharedMemory")?,
             models: flag("models")?,
+            workspace: Access::read(&node.get("workspace"))?,
+            services: node.get("services").items()?.iter().map(service_name).collect::<Result<_, _>>()?,
+            tools: tool_globs(&node.get("tools"))?,
         };
         // An empty key pins too: whoever empties a list means to grant none of it.
         Ok(Self { values, keys: node.entries()?.into_iter().map(|(key, _)| key.to_owned()).collect() })
@@ -213,6 +288,9 @@ impl Pinned {
             env: source("env").env.clone(),
             shared_memory: source("sharedMemory").shared_memory,
             models: source("models").models,
+            workspace: source("workspace").workspace,
+            services: source("services").services.clone(),
+            tools: source("tools").tools.clone(),
         }
     }
 }

@@ -25,6 +25,8 @@ pub struct Plan {
     pub limits: Limits,
     /// Holds the plugin's data folder and its store. The plugin can reach only the former.
     pub home: PathBuf,
+    /// The folder that this process works on, if the plugin is granted the workspace.
+    pub workspace: Option<PathBuf>,
     /// A throwaway process, which proves that the code loads.
     pub trial: bool,
     /// A debugger may attach on this loopback port, and deadlines are suspended.
@@ -53,6 +55,7 @@ impl Plan {
             sandboxed: true,
             limits: Limits::default(),
             home,
+            workspace: None,
             trial: false,
             debug_port: None,
             operator: Operator::default(),
@@ -96,6 +99,11 @@ impl Plan {
     /// missing and the command that gives it.
     pub fn explain_denial(&self, text: &str) -> Option<String> {
         crate::denial::explain(self, text)
+    }
+
+    /// Fails, with the way to grant it, unless the plugin has `needed`, which `openclaw.yaml` calls `key`.
+    pub fn demand(&self, key: &str, needed: &Permissions) -> Result<(), crate::Problem> {
+        crate::denial::remedy(self, key, needed).map_or(Ok(()), |remedy| Err(crate::Problem::new(remedy)))
     }
 
     /// The config, fit to be shown.

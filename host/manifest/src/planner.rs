@@ -58,6 +58,7 @@ impl<'a> Planner<'a> {
             permissions = permissions.without(&permissions.difference(ceiling));
         }
         let mut plan = Plan {
+            workspace: (permissions.workspace != crate::Access::None).then(|| self.paths.workspace()),
             permissions,
             sandboxed: entry.sandboxed,
             limits: entry.limits.clone(),

@@ -242,7 +242,8 @@ impl Packages<'_> {
             hooks.extend(before.iter().flat_map(|before| before.hooks.clone()));
         }
         let provenance = plugin.provenance.clone();
-        let install = Install { provenance, linked, hash, hooks, ..Install::new(&spec, source) };
+        let mut install = Install { provenance, linked, hash, hooks, ..Install::new(&spec, source) };
+        install.consent.services.extend(proof.services.iter().cloned());
         if let Some(rival) = rival.filter(|_| before.is_none()) {
             let copied = Some(rival.folder.clone()).filter(|_| rival.origin == Origin::Copied);
             handover::begin(paths, id, &Handover { newcomer: Some(install.clone()), copied, inherits })?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use openclaw_core::probe;
 use openclaw_manifest::{Code, Context, Install, Paths, Permissions, Plan, PluginSpec, Problem, Stored};
-use openclaw_manifest::{config_entry, draft_plan, plan_with, shipped_events};
+use openclaw_manifest::{check_service_name, config_entry, draft_plan, plan_with, shipped_events};
 use openclaw_protocol::messages::Registrations;
 use openclaw_protocol::{ErrorKind, RpcError};
 use openclaw_supervisor::{Depth, PluginLog};
@@ -56,6 +56,8 @@ pub struct Candidate<'a> {
 
 pub struct Proof {
     pub registrations: Registrations,
+    /// Those that its code requires, which the user has agreed to.
+    pub services: BTreeSet<String>,
     /// What must be set before it can run.
     pub needs: Option<Problem>,
     /// The variables that its source reads and that it has not been given.
@@ -94,7 +96,12 @@ impl Packages<'_> {
                 self.frontend.consent(&proposal).await?;
             }
             if needs.is_some() {
-                return Ok(Proof { registrations: Registrations::default(), needs, unset });
+                return Ok(Proof {
+                    registrations: Registrations::default(),
+                    services: BTreeSet::new(),
+                    needs,
+                    unset,
+                });
             }
             let seen = probe(&plan, Depth::Activate, &self.runtimes, &log).await;
             return self.conclude(seen, &candidate, &plan, needs, unset, &log).await;
@@ -113,6 +120,12 @@ impl Packages<'_> {
             &events(&spec.declared.hooks) | &seen.as_ref().map(|it| events(&it.hooks)).unwrap_or_default()
         };
         proposal.hooks = &hooks_of(&seen) - &known;
+        let mut services = BTreeSet::new();
+        for required in seen.iter().flat_map(|seen| &seen.requires) {
+            services.extend(check_service_name(&required.name).ok().map(|()| required.name.clone()));
+        }
+        let is_new = |name: &&String| candidate.agreed.is_none_or(|it| !it.consent.services.contains(*name));
+        proposal.permissions.services.extend(services.iter().filter(is_new).cloned());
         let has_news = !proposal.permissions.is_empty() || !proposal.hooks.is_empty();
         let must_ask = candidate.always_ask || has_news || !candidate.cautions.is_empty();
         if let Err(error) = &seen {
@@ -144,7 +157,7 @@ impl Packages<'_> {
                 self.frontend.consent(&Proposal { hooks, cautions, permissions, ..proposal }).await?;
             }
         }
-        self.conclude(seen, &candidate, &plan, needs, unset, &log).await
+        Ok(Proof { services, ..self.conclude(seen, &candidate, &plan, needs, unset, &log).await? })
     }
 
     async fn conclude(
@@ -157,10 +170,15 @@ impl Packages<'_> {
         log: &PluginLog,
     ) -> Result<Proof, Problem> {
         match seen {
-            Ok(registrations) => Ok(Proof { registrations, needs, unset }),
+            Ok(registrations) => Ok(Proof { registrations, services: BTreeSet::new(), needs, unset }),
             Err(error) => {
                 let needs = Some(self.excuse(&error, candidate, plan, needs.as_ref(), &unset, log).await?);
-                Ok(Proof { registrations: plan.spec.declared.clone(), needs, unset })
+                Ok(Proof {
+                    registrations: plan.spec.declared.clone(),
+                    services: BTreeSet::new(),
+                    needs,
+                    unset,
+                })
             }
         }
     }

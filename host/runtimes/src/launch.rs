@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use openclaw_manifest::{Code, Context, Plan, Problem};
+use openclaw_manifest::{Access, Code, Context, Plan, Problem};
 use openclaw_protocol::{PLUGIN_READ_FD, PLUGIN_WRITE_FD};
 use openclaw_sandbox::{Exit, Usage, pipe_unread};
 use openclaw_supervisor::{Launched, Launcher, Link, PluginLog};
@@ -35,7 +35,7 @@ impl Runtimes {
         &self,
         plan: &Plan,
         mut program: Program,
-        cwd: PathBuf,
+        mut cwd: PathBuf,
         fds: [RawFd; 2],
         log: &PluginLog,
     ) -> Result<((Growing<Receiver>, Growing<Sender>), ProcessLink), Problem> {
@@ -47,6 +47,18 @@ impl Runtimes {
         program.env.extend(plan.env.iter().map(|(name, value)| (name.into(), value.into())));
         let mut grants = plan.permissions.clone();
         grants.listen |= plan.debug_port.is_some();
+        if let Some(workspace) = plan.workspace.clone().filter(|_| grants.workspace != Access::None) {
+            if workspace == self.paths.workspace() {
+                std::fs::create_dir_all(&workspace).context(workspace.display())?;
+            }
+            program.set("OPENCLAW_WORKSPACE", &workspace);
+            // A command's arguments may be relative to the plugin's own folder.
+            if !matches!(plan.spec.code, Code::Command(_) | Code::Mcp(_)) {
+                cwd.clone_from(&workspace);
+            }
+            let may_write = grants.workspace == Access::Write;
+            if may_write { &mut grants.write } else { &mut grants.read }.insert(workspace);
+        }
 
         let (writer, input) = pipes::to_child().context("cannot make a pipe")?;
         let (reader, output) = pipes::from_child().context("cannot make a pipe")?;

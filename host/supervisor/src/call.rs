@@ -23,7 +23,7 @@ pub struct Call<'a, P: ?Sized> {
     pub label: &'a Arc<str>,
     /// Counts from now, and again from each report of progress.
     pub timeout: Duration,
-    /// Made while serving another call. It passes holds and limits, or that call could never end.
+    /// Made while serving another call. It passes the limits on calls, or that call could never end.
     pub nested: bool,
     pub context: Option<CallContext>,
     pub on_progress: Option<ProgressSink>,
@@ -33,6 +33,12 @@ impl Supervisor {
     /// Waits for the plugin to run, starting it if need be, and then for its answer. A call that the
     /// plugin may have read is never sent again. Dropping the future cancels the call.
     pub async fn call<P: Serialize + ?Sized>(&self, call: Call<'_, P>) -> Result<Json, RpcError> {
+        Ok(self.attempt(call).await?)
+    }
+
+    /// [`Supervisor::call`], for a caller that has others to turn to: [`RequestError::Undelivered`]
+    /// means that the plugin is not going to run, and never saw the call.
+    pub async fn attempt<P: Serialize + ?Sized>(&self, call: Call<'_, P>) -> Result<Json, RequestError> {
         let (timeout, longest, capacity) = {
             let plan = &self.shared.status.borrow().plan;
             let capacity = plan.limits.calls_in_flight.saturating_add(plan.limits.calls_waiting);
@@ -42,14 +48,14 @@ impl Supervisor {
         if ahead >= capacity && !call.nested {
             let message = format!("plugin `{}` is busy with {capacity} other calls", self.id());
             let hint = "try again shortly, or raise its limits.callsInFlight and limits.callsWaiting";
-            return Err(RpcError::new(ErrorKind::Busy, message).with_hint(hint));
+            return Err(RequestError::Link(RpcError::new(ErrorKind::Busy, message).with_hint(hint)));
         }
         let mut deadline = pin!(sleep(timeout));
         let last_moment = deadline.deadline() + longest.saturating_sub(timeout);
         loop {
             let (session, _admitted) = tokio::select! {
                 biased;
-                admitted = self.pass_gate(call.nested) => admitted?,
+                admitted = self.pass_gate(call.context.as_ref()) => admitted?,
                 () = &mut deadline => return Err(self.late(&call, "was not ready for")),
             };
             let _turn = tokio::select! {
@@ -68,7 +74,7 @@ impl Supervisor {
                         () = &mut deadline => match pending.last_progress().map(|at| last_moment.min(at + timeout)) {
                             Some(extended) if extended > Instant::now() => deadline.as_mut().reset(extended),
                             Some(extended) if extended == last_moment => {
-                                return Err(self.overran(&call, longest.max(timeout)));
+                                return Err(RequestError::Link(self.overran(&call, longest.max(timeout))));
                             }
                             _ => return Err(self.late(&call, "did not finish")),
                         },
@@ -80,32 +86,52 @@ impl Supervisor {
                     session.has_answered.store(true, Relaxed);
                     return Ok(result);
                 }
-                Err(RequestError::Answered(error)) => return Err(session.report(error, call.label)),
-                Err(RequestError::Link(error)) => return Err(error),
+                Err(RequestError::Answered(error)) => {
+                    return Err(RequestError::Answered(session.report(error, call.label)));
+                }
+                Err(error @ RequestError::Link(_)) => return Err(error),
                 // The gate moves on before the link closes, so this waits for the next process.
                 Err(RequestError::Undelivered(_)) => {}
             }
         }
     }
 
-    async fn pass_gate(&self, nested: bool) -> Result<(Arc<Session>, TaskTrackerToken), RpcError> {
-        let mut gate = self.shared.gate.subscribe();
+    async fn pass_gate(
+        &self,
+        context: Option<&CallContext>,
+    ) -> Result<(Arc<Session>, TaskTrackerToken), RequestError> {
+        let (mut gate, mut is_awaited) = (self.shared.gate.subscribe(), false);
         loop {
             match &*gate.borrow_and_update() {
                 Gate::Open(way) => return Ok((way.session.clone(), way.admitted.token())),
-                Gate::Held(way) if nested => return Ok((way.session.clone(), way.admitted.token())),
-                Gate::Closed(error) => return Err(error.clone()),
+                Gate::Held(way) if is_awaited => return Ok((way.session.clone(), way.admitted.token())),
+                Gate::Closed(error) => return Err(RequestError::Undelivered(error.clone())),
+                Gate::Waiting if is_awaited => {
+                    let message = format!("plugin `{}` cannot start before its caller has", self.id());
+                    let error = RpcError::new(ErrorKind::Unavailable, message);
+                    return Err(RequestError::Link(error.with_hint("make the call after activation")));
+                }
                 Gate::Idle => self.shared.wanted.notify_one(),
                 Gate::Waiting | Gate::Held(_) => {}
             }
-            gate.changed().await.expect("this handle keeps the gate");
+            let awaited = async {
+                match context {
+                    Some(context) => self.shared.owner.awaits(context).await,
+                    None => std::future::pending().await,
+                }
+            };
+            is_awaited = tokio::select! {
+                biased;
+                _ = gate.changed() => false,
+                () = awaited => true,
+            };
         }
     }
 
-    fn late<P: ?Sized>(&self, call: &Call<'_, P>, what_happened: &str) -> RpcError {
+    fn late<P: ?Sized>(&self, call: &Call<'_, P>, what_happened: &str) -> RequestError {
         let (id, label, timeout) = (self.id(), call.label, format_duration(call.timeout));
         let message = format!("plugin `{id}` {what_happened} `{label}`, which timed out after {timeout}");
-        self.timed_out(message).with_hint(format!("see `openclaw plugins logs {id}`"))
+        RequestError::Link(self.timed_out(message).with_hint(format!("see `openclaw plugins logs {id}`")))
     }
 
     fn overran<P: ?Sized>(&self, call: &Call<'_, P>, longest: Duration) -> RpcError {

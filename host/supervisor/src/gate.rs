@@ -18,7 +18,8 @@ pub enum Gate {
     /// A process is on its way.
     Waiting,
     Open(Admission),
-    /// The process is draining. Only nested calls pass, since a call in flight may be waiting on them.
+    /// The process is activating, draining or deactivating. Only calls that it is itself waiting for
+    /// pass: were all nested calls to, a busy provider of a service would never drain.
     Held(Admission),
     Closed(RpcError),
 }
@@ -28,6 +29,12 @@ pub struct Admission {
     pub session: Arc<Session>,
     /// Callers take a token while they hold the gate, so a drain misses none of them.
     pub admitted: TaskTracker,
+}
+
+impl Admission {
+    pub fn to(session: &Arc<Session>) -> Self {
+        Self { session: session.clone(), admitted: TaskTracker::new() }
+    }
 }
 
 /// What callers share with the task that owns one process.
@@ -41,6 +48,8 @@ pub struct Session {
     pub responsive: watch::Sender<bool>,
     pub calls_sent: AtomicU64,
     pub has_answered: AtomicBool,
+    /// It has asked for a tool or a service of another plugin.
+    pub calls_others: AtomicBool,
     /// What it has registered while starting. The owner hears of that once, when it runs, so that a
     /// guard registered during activation is never missing in between.
     pub unannounced: Mutex<Option<Registrations>>,
@@ -62,6 +71,7 @@ impl Session {
             responsive: watch::Sender::new(true),
             calls_sent: AtomicU64::new(0),
             has_answered: AtomicBool::new(false),
+            calls_others: AtomicBool::new(false),
             unannounced: Mutex::new(Some(Registrations::default())),
             plan,
         }
@@ -78,7 +88,10 @@ impl Session {
         let logged = error.trace().unwrap_or(&error.message);
         self.log.write(Source::Plugin(Level::Error), &format!("{during} failed: {logged}"));
         let denial = self.plan.explain_denial(&error.message).or_else(|| self.plan.explain_denial(logged));
-        let reported = RpcError { code: error.code, message: self.log.mask(&error.message), data: None };
+        let mut reported = RpcError { code: error.code, message: self.log.mask(&error.message), data: None };
+        if let Some(code) = error.own_code() {
+            reported = reported.with_own_code(self.log.mask(code));
+        }
         match denial.or_else(|| error.hint().map(|hint| self.log.mask(hint))) {
             Some(hint) => reported.with_hint(hint),
             None => reported,

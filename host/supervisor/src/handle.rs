@@ -86,12 +86,14 @@ impl Supervisor {
         }
     }
 
-    /// Starts the plugin if need be, and waits until it runs or has failed for now.
+    /// Starts the plugin if need be, and waits until it runs, is stuck for want of a service or has
+    /// failed for now.
     pub async fn ready(&self) -> Result<(), Problem> {
         let mut status = self.watch();
         loop {
             match &*status.borrow_and_update() {
-                Status { stage: Stage::Running, .. } => return Ok(()),
+                Status { stage: Stage::Running, .. }
+                | Status { stage: Stage::Waiting, problem: Some(_), .. } => return Ok(()),
                 Status { stage: Stage::Failed, problem: Some(problem), .. } => return Err(problem.clone()),
                 Status { stage: Stage::Disabled, .. } => return Err(self.shared.stopped()),
                 Status { stage: Stage::Discovered, .. } => self.shared.wanted.notify_one(),
@@ -99,6 +101,11 @@ impl Supervisor {
             }
             status.changed().await.expect("this handle keeps the status");
         }
+    }
+
+    /// Says whether there was a running process to tell.
+    pub fn notify(&self, method: &str, params: &impl serde::Serialize) -> bool {
+        matches!(&*self.shared.gate.borrow(), Gate::Open(way) if way.session.peer.notify(method, params).is_ok())
     }
 
     /// Ends the process, if there is one, and waits for a new one to run by `plan`. Calls in flight get

@@ -1,9 +1,11 @@
 //! Routes what a plugin sends, and keeps a flood of it from taking the host's time.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use openclaw_protocol::messages::{Level, Log, Parent, method};
+use openclaw_protocol::services::CALL_SERVICE;
 use openclaw_protocol::{Handler, RawValue, Reply, Request, RpcError, parse_params};
 use parking_lot::Mutex;
 
@@ -49,6 +51,9 @@ impl Inbound {
 
 impl Handler for Inbound {
     fn request(&self, request: Request<'_>) -> Reply {
+        if [method::CALL_TOOL, CALL_SERVICE].contains(&request.method) {
+            self.session.calls_others.store(true, Relaxed);
+        }
         let parent = parse_params::<Parent>(request.params).unwrap_or_default().parent;
         let context = parent.and_then(|id| self.session.peer.tag(id)??.context);
         let (peer, id) = (self.session.peer.clone(), request.id);

@@ -95,6 +95,7 @@ impl Instance {
                 data_dir: plan.data_dir(),
             },
             entry: self.entry.clone(),
+            calls_others: !(plan.permissions.tools.is_empty() && plan.permissions.services.is_empty()),
         };
         let answer = self.step("load", method::INITIALIZE, &params).await?;
         let Initialized { protocol_version } = read_answer(method::INITIALIZE, &answer)?;

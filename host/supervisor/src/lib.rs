@@ -18,7 +18,7 @@ mod trial;
 
 pub use call::Call;
 pub use handle::Supervisor;
-pub use link::{CallContext, Launched, Launcher, Link, Owner, Services};
+pub use link::{CallContext, Launched, Launcher, Link, Owner, Services, Wait};
 pub use log::{LogLine, PluginLog, Source};
 pub use openclaw_sandbox::{Exit, Usage};
 pub use status::{Failure, Stage, Status};

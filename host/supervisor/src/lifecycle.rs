@@ -5,16 +5,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use openclaw_manifest::{Plan, Problem};
+use openclaw_protocol::messages::Activate;
 use openclaw_protocol::{ErrorKind, RpcError};
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
-use tokio_util::task::TaskTracker;
 
 use crate::backoff::{Backoff, Retry, STABLE_UPTIME};
 use crate::gate::{Admission, Gate};
 use crate::handle::Shared;
 use crate::instance::{Instance, Trouble};
-use crate::{Stage, Status, health};
+use crate::{Stage, Status, Wait, health};
 
 /// How long a reload first holds new calls back before it lets a slow call finish in the open.
 const FIRST_HOLD: Duration = Duration::from_secs(1);
@@ -133,19 +134,36 @@ impl Lifecycle {
 
     async fn start(&mut self, instance: Instance) -> State {
         let shared = self.shared.clone();
+        // Taken out, as it may have to be told while `self` is waiting for an interruption.
+        let asker = Mutex::new(self.asker.take_if(|_| self.rolled_back.is_none()));
+        let report = |wait: Wait| {
+            if let Some(asker) = asker.lock().take_if(|_| wait != Wait::Passing) {
+                // The asker may have stopped waiting.
+                let _ = asker.send(Ok(()));
+            }
+            shared.wait(wait);
+        };
         let stages = async {
             instance.load().await?;
             shared.enter(Stage::Configuring);
-            shared.owner.configured(instance.configure().await?);
-            let registry = shared.owner.registry().await;
+            let registered = instance.configure().await?;
+            shared.owner.configured(registered.clone());
+            let services = tokio::select! {
+                biased;
+                services = shared.owner.requirements(&instance.session.plan, &registered, &report) => services,
+                trouble = instance.breakdown() => return Err(trouble),
+            };
+            let plugins = shared.owner.registry().await.plugins.clone();
+            shared.gate.send_replace(Gate::Held(Admission::to(&instance.session)));
             shared.enter(Stage::Activating);
-            instance.activate(&registry).await
+            instance.activate(&Activate { plugins, services }).await
         };
         let outcome = tokio::select! {
             biased;
             outcome = stages => Ok(outcome),
             interruption = self.interruption() => Err(interruption),
         };
+        self.asker = self.asker.take().or(asker.lock().take());
         match outcome {
             Ok(Ok(())) => State::Running(instance),
             Ok(Err(trouble)) => self.bury(instance, trouble).await,
@@ -164,7 +182,7 @@ impl Lifecycle {
 
     async fn serve(&mut self, instance: Instance) -> State {
         let (shared, since) = (self.shared.clone(), Instant::now());
-        let mut admission = Admission { session: instance.session.clone(), admitted: TaskTracker::new() };
+        let mut admission = Admission::to(&instance.session);
         shared.owner.registered(&instance.session.plan, instance.session.announce().unwrap_or_default());
         shared.gate.send_replace(Gate::Open(admission.clone()));
         self.update(|status| status.problem = None);
@@ -221,9 +239,10 @@ impl Lifecycle {
     }
 
     async fn retire(&mut self, instance: Instance) {
-        self.shared.gate.send_replace(Gate::Waiting);
+        self.shared.gate.send_replace(Gate::Held(Admission::to(&instance.session)));
         self.shared.enter(Stage::Deactivating);
         instance.deactivate().await;
+        self.shared.gate.send_replace(Gate::Waiting);
         self.shared.enter(Stage::Unloading);
         instance.unload(&self.shared.unavailable()).await;
         self.update(|status| status.link = None);
@@ -340,6 +359,20 @@ impl Shared {
         self.log.note(stage.to_string());
         self.status.send_modify(|status| status.stage = stage);
         self.owner.entered(stage);
+    }
+
+    /// Calls wait for providers that are on their way, and fail at once for one that is not.
+    fn wait(&self, wait: Wait) {
+        let (gate, problem) = match wait {
+            Wait::Passing => (Gate::Waiting, None),
+            Wait::Stuck(problem) => {
+                self.log.note(problem.to_string());
+                (Gate::Closed(problem.clone().into_error(ErrorKind::Unavailable)), Some(problem))
+            }
+        };
+        self.gate.send_replace(gate);
+        self.status.send_modify(|status| status.problem = problem);
+        self.enter(Stage::Waiting);
     }
 
     fn unavailable(&self) -> RpcError {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use openclaw_manifest::{Plan, Problem};
 use openclaw_protocol::messages::{Activate, Registrations};
+use openclaw_protocol::services::Provided;
 use openclaw_protocol::{ProgressSink, RawValue, Reply, Request};
 use openclaw_sandbox::{Exit, Usage};
 use serde_json::Value;
@@ -49,6 +50,15 @@ pub trait Link: Send + Sync {
     fn unread(&self) -> usize;
 }
 
+/// Why a plugin that has been configured is not being activated.
+#[derive(Clone, PartialEq)]
+pub enum Wait {
+    /// Its providers are on their way.
+    Passing,
+    /// Nothing will change until somebody mends this.
+    Stuck(Problem),
+}
+
 /// Whatever the owner attaches to a call. It comes back with the requests made while serving it.
 pub type CallContext = Arc<dyn Any + Send + Sync>;
 
@@ -64,6 +74,22 @@ pub trait Owner: Send + Sync {
 
     /// The registry that the plugin sees at activation. It may wait for others to register.
     async fn registry(&self) -> Arc<Activate>;
+
+    /// Resolves when the services that the plugin requires are there, with those that it may use.
+    async fn requirements(
+        &self,
+        _plan: &Plan,
+        _registered: &Registrations,
+        _report: &(dyn Fn(Wait) + Sync),
+    ) -> Vec<Provided> {
+        Vec::new()
+    }
+
+    /// Resolves if the plugin, which is keeping the call with `context` waiting, is itself waiting for
+    /// that call.
+    async fn awaits(&self, _context: &CallContext) {
+        std::future::pending().await
+    }
 
     /// What one process of the plugin may ask of the host.
     fn services(&self, plan: &Arc<Plan>, log: &PluginLog) -> Box<dyn Services>;

@@ -15,6 +15,8 @@ pub enum Stage {
     Discovered,
     Loading,
     Configuring,
+    /// For the services that it requires.
+    Waiting,
     Activating,
     Running,
     Deactivating,

@@ -1,6 +1,7 @@
 //! Proves a plugin in a throwaway process on scratch data.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
 use openclaw_manifest::{Context, Plan, Problem};
@@ -37,8 +38,12 @@ pub async fn trial(
             instance.configure().await?;
         }
         if depth == Depth::Activate {
-            instance.activate(&*owner.registry().await).await?;
-            instance.deactivate().await;
+            match instance.activate(&*owner.registry().await).await {
+                Ok(()) => instance.deactivate().await,
+                // A trial is kept from other plugins, and cannot be blamed for needing them.
+                Err(Trouble::Refused { .. }) if instance.session.calls_others.load(Relaxed) => {}
+                Err(trouble) => return Err(trouble),
+            }
         }
         Ok(instance.session.announce().unwrap_or_default())
     };

@@ -21,7 +21,7 @@ const { addUpstreamMembers } = require("./upstream.cjs");
  * @returns {PluginApi}
  */
 function createApi(runtime, { name, config, setting, plugins, background, deferred }) {
-  const { plugin, entry, registry, logger, store, metrics, agent } = runtime;
+  const { plugin, entry, registry, others, logger, store, metrics, agent } = runtime;
   /** @type {Omit<PluginApi, keyof UpstreamApi>} */
   const api = {
     id: plugin.id,
@@ -36,6 +36,9 @@ function createApi(runtime, { name, config, setting, plugins, background, deferr
     store,
     metrics,
     ...agent,
+    provideService: others.provideService,
+    requireService: others.requireService,
+    callTool: others.callTool,
 
     /** @param {Json} tool @param {ToolOptions} [options] */
     registerTool(tool, options) {

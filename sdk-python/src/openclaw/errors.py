@@ -23,11 +23,20 @@ class ErrorCode(IntEnum):
 
 
 class PluginError(Exception):
-    """Raise it to fail a call with exactly this message. The host's refusals arrive as one too."""
+    """Raise it to fail a call with exactly this message. The host's refusals arrive as one too.
+
+    `reason` is a name of your own for the failure, by which a service's consumer can tell it.
+    """
 
     def __init__(
-        self, message: str, *, hint: str | None = None, code: int = ErrorCode.FAILED
+        self,
+        message: str,
+        *,
+        hint: str | None = None,
+        code: int = ErrorCode.FAILED,
+        reason: str | None = None,
     ) -> None:
         super().__init__(message)
         self.hint = hint
         self.code = code
+        self.reason = reason

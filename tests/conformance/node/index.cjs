@@ -19,7 +19,43 @@ const badResults = {
   deep: () => JSON.parse("[".repeat(200) + "]".repeat(200)),
 };
 
+const provide = (api, name) =>
+  api.provideService({
+    name,
+    version: "1.2.0",
+    methods: {
+      add: (a, b) => a + b,
+      who() {
+        this.progress(1, 2, "half");
+        return { provider: api.id, consumer: this.consumer, workspace: this.workspaceDir ?? null };
+      },
+      refuse(code) {
+        throw Object.assign(new Error("refused"), { code });
+      },
+      tick() {
+        return tools(api).tick({}, this);
+      },
+    },
+  });
+
 const tools = (api) => ({
+  provide: ({ name }) => void undoByName.set(name, provide(api, name)),
+  withdraw: ({ name }) => undoByName.get(name)(),
+  require: ({ name }) => ({
+    provider: api.requireService(name, { version: "^1", optional: true }).provider?.plugin ?? null,
+  }),
+  async use_service({ service, method, args }) {
+    const remote = api.requireService(service, { optional: true });
+    remote.release();
+    const progress = [];
+    try {
+      const methods = remote.with({ onProgress: (_, __, message) => progress.push(message) });
+      return { result: await methods[method](...args), progress };
+    } catch (error) {
+      return { error: error.message, code: typeof error.code === "string" ? error.code : null };
+    }
+  },
+  use_tool: async (call) => ({ result: await api.callTool(call.name, call.arguments) }),
   echo: ({ value }) => value,
   state: () => ({
     id: api.id,
@@ -74,6 +110,7 @@ const tools = (api) => ({
 module.exports = definePluginEntry({
   register(api) {
     stages.push("configure");
+    provide(api, "probe");
     if (api.pluginConfig.refuse) throw new Error(api.pluginConfig.refuse);
 
     for (const [name, execute] of Object.entries(tools(api))) api.registerTool({ name, execute });

@@ -10,10 +10,12 @@ from typing import Any
 from openclaw import (
     HookContext,
     PluginBase,
+    PluginError,
     Request,
     Response,
     ToolContext,
     hook,
+    provides,
     route,
     service,
     tool,
@@ -36,10 +38,53 @@ class Conformance(PluginBase):
     async def on_deactivate(self):
         await self.store.set("deactivated", True)
 
+    @provides("probe", "1.2.0")
+    def who(self, context: ToolContext):
+        context.progress(1, 2, "half")
+        return {
+            "provider": self.id,
+            "consumer": context.consumer,
+            "workspace": context.workspace_dir,
+        }
+
+    @provides("probe", "1.2.0")
+    async def refuse(self, code):
+        raise PluginError("refused", reason=code)
+
+    @tool
+    async def provide(self, name: str):
+        methods = {key: getattr(self, key) for key in ("add", "who", "refuse", "tick")}
+        self.services.provide(name, "1.2.0", methods)
+
+    @tool
+    async def withdraw(self, name: str):
+        return self.services.withdraw(name)
+
+    @tool
+    async def require(self, name: str):
+        provider = self.services.require(name, "^1", optional=True).provider
+        return {"provider": provider and provider["plugin"]}
+
+    @tool
+    def use_service(self, service: str, method: str, args: list[Any]):
+        remote, heard = self.services.require(service, optional=True), []
+        try:
+            result = remote.call_sync(
+                method, *args, on_progress=lambda *told: heard.append(told[2])
+            )
+        except PluginError as error:
+            return {"error": str(error), "code": error.reason}
+        return {"result": result, "progress": heard}
+
+    @tool
+    async def use_tool(self, name: str, arguments: dict[str, Any]):
+        return {"result": await self.call_tool(name, arguments)}
+
     @tool
     async def echo(self, value: Any):
         return value
 
+    @provides("probe", "1.2.0")
     @tool
     def add(self, a: int, b: int):
         """Add two integers."""
@@ -75,6 +120,7 @@ class Conformance(PluginBase):
             time.sleep(0.005)
         return "unblocked"
 
+    @provides("probe", "1.2.0")
     @tool
     async def tick(self):
         while True:

@@ -23,6 +23,8 @@ pub struct Args {
     /// The client to print them for
     #[arg(long, requires = "print_config")]
     client: Option<Client>,
+    #[command(flatten)]
+    workspace: crate::workspace::Workspace,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -41,7 +43,8 @@ impl Args {
         let mut session = Some(Handover::default());
         while let Some(resumed) = session {
             let fds = [input.fd.as_fd(), output.fd.as_fd()];
-            session = session::connect(paths).await?.serve_mcp(self.agent.clone(), resumed, fds).await?;
+            let (agent, workspace) = (self.agent.clone(), self.workspace.dir.clone());
+            session = session::connect(paths).await?.serve_mcp(agent, workspace, resumed, fds).await?;
         }
         drop(output);
         if let Some(copying) = copying {
@@ -53,6 +56,9 @@ impl Args {
     fn print_config(&self, paths: &Paths) -> Outcome {
         let mut args = vec!["mcp"];
         args.extend(self.agent.iter().flat_map(|agent| ["--agent", agent]));
+        args.extend(
+            self.workspace.dir.iter().flat_map(|dir| dir.to_str()).flat_map(|dir| ["--workspace", dir]),
+        );
         let mut server = json!({"command": client_config::program()?, "args": args});
         if let Some(state) = client_config::unusual_state(paths)? {
             server["env"] = json!({"OPENCLAW_STATE_DIR": state});

@@ -9,6 +9,7 @@ mod mcp;
 mod plugins;
 mod registry;
 mod serve;
+mod services;
 mod status;
 mod tools;
 mod webhooks;
@@ -35,6 +36,9 @@ pub enum Command {
     /// Run a slash command, or list them
     #[command(name = "command")]
     Slash(agent::command::Args),
+    /// List the services that plugins offer each other
+    #[command(subcommand, visible_alias = "service")]
+    Services(services::Command),
     /// Serve the tools to an MCP client on stdin and stdout
     Mcp(mcp::Args),
     /// Run the host in the foreground, with every enabled plugin
@@ -71,6 +75,7 @@ impl Command {
             Self::Agent(args) => args.run(paths).await,
             Self::Chat(args) => args.run(paths).await,
             Self::Slash(args) => args.run(paths).await,
+            Self::Services(command) => command.run(paths).await,
             Self::Mcp(args) => args.run(paths).await,
             Self::Serve(args) => args.run(paths).await,
             Self::Webhooks(command) => command.run(paths).await,

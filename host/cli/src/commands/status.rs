@@ -32,6 +32,11 @@ impl Args {
     }
 }
 
+fn name(plugin: &openclaw_core::PluginSummary) -> String {
+    let place = plugin.workspace.as_ref().map(|dir| format!(" in {}", dir.display()));
+    format!("{}{}", plugin.id, place.unwrap_or_default())
+}
+
 fn describe(status: &HostStatus) {
     let HostStatus { pid, version, started_at, state_dir, .. } = status;
     let (tenure, starter) = match status.tenure {
@@ -48,7 +53,7 @@ fn describe(status: &HostStatus) {
     rows.extend(status.plugins.iter().map(|plugin| {
         let if_running = |figure: String| if plugin.pid.is_some() { figure } else { "-".to_owned() };
         vec![
-            plugin.id.clone(),
+            name(plugin),
             plugin.state.to_string(),
             if_running(plugin.pid.unwrap_or_default().to_string()),
             if_running(format!("{:.1}s", plugin.cpu_seconds)),
@@ -60,7 +65,7 @@ fn describe(status: &HostStatus) {
     for plugin in
         status.plugins.iter().filter(|plugin| plugin.error.is_some() || plugin.last_failure.is_some())
     {
-        output::line(format_args!("\n{}", plugin.id));
+        output::line(format_args!("\n{}", name(plugin)));
         super::plugins::describe_trouble(plugin);
     }
     status.warnings.iter().for_each(output::warning);

@@ -67,6 +67,8 @@ pub(crate) struct Context<'a> {
     pub session_key: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace_dir: Option<&'a str>,
 }
 
 impl<'a> From<&'a Caller> for Context<'a> {
@@ -75,6 +77,7 @@ impl<'a> From<&'a Caller> for Context<'a> {
             agent_id: caller.agent(),
             session_key: caller.session.as_deref(),
             run_id: caller.run.as_deref(),
+            workspace_dir: caller.workspace_dir(),
         }
     }
 }
@@ -108,7 +111,8 @@ impl Host {
         caller: &Caller,
     ) -> Result<Outcome, RpcError> {
         let occasion = Occasion::new(event, payload, context, caller)?;
-        Ok(self.0.fire(self.0.ready_for(Need::Hooks).await, occasion).await)
+        let host = &self.seen_by(caller).0;
+        Ok(host.fire(host.ready_for(Need::Hooks).await, occasion).await)
     }
 }
 

@@ -87,8 +87,13 @@ impl Inner {
             return catalogue;
         }
         let guessed = occasion.handlers(&catalogue, observers).filter(|handler| !handler.is_known);
-        let loading =
-            guessed.map(|handler| async { handler.plugin.supervisor().await.ok()?.ready().await.ok() });
+        let loading = guessed.map(|handler| async {
+            let supervisor = handler.plugin.supervisor().await.ok()?;
+            tokio::select! {
+                loaded = supervisor.ready() => loaded.ok(),
+                () = handler.plugin.comes_to_await(&occasion.caller) => None,
+            }
+        });
         let _ = timeout(occasion.event.timeout(), join_all(loading.collect::<Vec<_>>())).await;
         self.catalogue()
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jsonrpsee::core::{RpcResult, async_trait};
 use jsonrpsee::proc_macros::rpc;
 use jsonrpsee::types::ErrorObjectOwned;
-use openclaw_core::{Caller, Fields, HookSummary, PluginDetails, PluginSummary, Step, ToolCall, Trace};
+use openclaw_core::{Fields, HookSummary, PluginDetails, PluginSummary, Step, ToolCall, Trace};
 use openclaw_manifest::Problem;
 use openclaw_protocol::messages::{CallMethod, ProgramOutput, RunProgram};
 use openclaw_protocol::{ErrorKind, Json, RawValue, RpcError, to_json};
@@ -51,7 +51,7 @@ pub trait Control {
     async fn make_way(&self) -> RpcResult<()>;
 
     #[method(name = "tools.list", param_kind = map)]
-    async fn list_tools(&self, agent: Option<String>) -> RpcResult<Json>;
+    async fn list_tools(&self, agent: Option<String>, workspace: Option<PathBuf>) -> RpcResult<Json>;
 
     #[method(name = "tools.call", param_kind = map)]
     async fn call_tool(
@@ -59,6 +59,7 @@ pub trait Control {
         name: String,
         arguments: Option<Json>,
         agent: Option<String>,
+        workspace: Option<PathBuf>,
     ) -> RpcResult<Json>;
 
     #[method(name = "methods.call", param_kind = map)]
@@ -72,7 +73,7 @@ pub trait Control {
     async fn run_program(&self, name: String, args: Vec<String>) -> RpcResult<ProgramOutput>;
 
     #[method(name = "hooks.list", param_kind = map)]
-    async fn list_hooks(&self) -> RpcResult<Vec<HookSummary>>;
+    async fn list_hooks(&self, workspace: Option<PathBuf>) -> RpcResult<Vec<HookSummary>>;
 
     /// Waits for the observers too, unless `wait` is false.
     #[method(name = "hooks.emit", param_kind = map)]
@@ -83,7 +84,11 @@ pub trait Control {
         // The macro has a variable of that name.
         #[argument(rename = "context")] event_context: Option<Json>,
         wait: Option<bool>,
+        workspace: Option<PathBuf>,
     ) -> RpcResult<Emitted>;
+
+    #[method(name = "services.list", param_kind = map)]
+    async fn list_services(&self) -> RpcResult<Vec<openclaw_core::ServiceSummary>>;
 
     #[method(name = "plugins.list", param_kind = map)]
     async fn list_plugins(&self) -> RpcResult<Vec<PluginSummary>>;
@@ -113,10 +118,6 @@ pub(super) fn failed(error: RpcError) -> ErrorObjectOwned {
 
 pub(crate) fn refused(problem: Problem) -> ErrorObjectOwned {
     failed(problem.into_error(ErrorKind::Failed))
-}
-
-fn caller(agent: Option<String>) -> Caller {
-    Caller::for_agent(agent.as_deref())
 }
 
 #[async_trait]
@@ -149,14 +150,13 @@ impl ControlServer for Api {
         Ok(())
     }
 
-    async fn list_tools(&self, agent: Option<String>) -> RpcResult<Json> {
+    async fn list_tools(&self, agent: Option<String>, workspace: Option<PathBuf>) -> RpcResult<Json> {
         #[derive(Serialize)]
         struct List<T> {
             tools: T,
         }
 
-        let caller = caller(agent);
-        self.0.host.check_caller(&caller).map_err(failed)?;
+        let caller = self.0.caller(agent, workspace).await.map_err(failed)?;
         to_json(&List { tools: self.0.host.tools(&caller).await }).map_err(failed)
     }
 
@@ -165,9 +165,11 @@ impl ControlServer for Api {
         name: String,
         arguments: Option<Json>,
         agent: Option<String>,
+        workspace: Option<PathBuf>,
     ) -> RpcResult<Json> {
         let arguments = arguments.as_deref().unwrap_or(RawValue::NULL);
-        let call = ToolCall { name: &name, arguments, caller: &caller(agent), on_progress: None };
+        let caller = self.0.caller(agent, workspace).await.map_err(failed)?;
+        let call = ToolCall { name: &name, arguments, caller: &caller, on_progress: None };
         self.0.host.call_tool(call).await.and_then(|result| to_json(&result)).map_err(failed)
     }
 
@@ -179,8 +181,9 @@ impl ControlServer for Api {
         self.0.host.run_program(&RunProgram { name, args }).await.map_err(failed)
     }
 
-    async fn list_hooks(&self) -> RpcResult<Vec<HookSummary>> {
-        Ok(self.0.host.hooks().await)
+    async fn list_hooks(&self, workspace: Option<PathBuf>) -> RpcResult<Vec<HookSummary>> {
+        let caller = self.0.caller(None, workspace).await.map_err(failed)?;
+        Ok(self.0.host.seen_by(&caller).hooks().await)
     }
 
     async fn emit(
@@ -189,8 +192,9 @@ impl ControlServer for Api {
         payload: Option<Json>,
         context: Option<Json>,
         wait: Option<bool>,
+        workspace: Option<PathBuf>,
     ) -> RpcResult<Emitted> {
-        let (mut caller, trace) = (Caller::default(), Trace::default());
+        let (mut caller, trace) = (self.0.caller(None, workspace).await.map_err(failed)?, Trace::default());
         caller.trace = Some(trace.clone());
         let [payload, context] = [&payload, &context].map(|json| json.as_deref().unwrap_or(RawValue::NULL));
         let mut outcome = self.0.host.emit(&event, payload, context, &caller).await.map_err(failed)?;
@@ -203,6 +207,10 @@ impl ControlServer for Api {
             reason: outcome.reason,
             steps: trace.take(),
         })
+    }
+
+    async fn list_services(&self) -> RpcResult<Vec<openclaw_core::ServiceSummary>> {
+        Ok(self.0.host.services().await)
     }
 
     async fn list_plugins(&self) -> RpcResult<Vec<PluginSummary>> {

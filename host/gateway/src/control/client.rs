@@ -65,11 +65,17 @@ impl Connection {
     pub async fn serve_mcp(
         mut self,
         agent: Option<String>,
+        workspace: Option<std::path::PathBuf>,
         resumed: Handover,
         fds: [BorrowedFd<'_>; 2],
     ) -> Result<Option<Handover>, Problem> {
         let served = async {
-            descriptors::send(&mut self.stream, to_line(&Attach { agent, resumed })?.as_bytes(), fds).await?;
+            descriptors::send(
+                &mut self.stream,
+                to_line(&Attach { agent, workspace, resumed })?.as_bytes(),
+                fds,
+            )
+            .await?;
             hear(&mut self.stream).await
         };
         match served.await.context("the host has gone")? {

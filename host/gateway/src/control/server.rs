@@ -2,6 +2,7 @@
 
 use std::io::{self, Cursor};
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -64,6 +65,25 @@ pub(crate) struct Shared {
     pub started_at: jiff::Timestamp,
     pub clients: TaskTracker,
     pub leaving: CancellationToken,
+}
+
+impl Shared {
+    pub(super) async fn caller(
+        &self,
+        agent: Option<String>,
+        workspace: Option<PathBuf>,
+    ) -> Result<Caller, RpcError> {
+        let mut caller = Caller::for_agent(agent.as_deref());
+        self.host.check_caller(&caller)?;
+        if let Some(folder) = workspace {
+            let entered = match folder.is_absolute() {
+                true => self.host.enter(&folder).await,
+                false => Err(Problem::new(format!("the workspace {folder:?} is not an absolute path"))),
+            };
+            caller.workspace = entered.map_err(|problem| problem.into_error(ErrorKind::InvalidArguments))?;
+        }
+        Ok(caller)
+    }
 }
 
 impl Server {
@@ -193,16 +213,17 @@ async fn serve_mcp(
     attach: Attach,
     fds: [OwnedFd; 2],
 ) -> io::Result<()> {
-    let caller = Caller::for_agent(attach.agent.as_deref());
-    if let Err(error) = shared.host.check_caller(&caller) {
-        return say(&mut stream, &Detach::Refused(error.into())).await;
-    }
+    let caller = match shared.caller(attach.agent, attach.workspace).await {
+        Ok(caller) => caller,
+        Err(error) => return say(&mut stream, &Detach::Refused(error.into())).await,
+    };
     let [input, output] = fds;
     // Unchecked, because some clients give their children sockets where others give pipes.
     let (input, output) =
         (pipe::Receiver::from_owned_fd_unchecked(input)?, pipe::Sender::from_owned_fd_unchecked(output)?);
     shared.host.start_all(None);
-    let session = serve_stdio(shared.host.clone(), caller, input, output, attach.resumed, &shared.leaving);
+    let host = shared.host.seen_by(&caller).clone();
+    let session = serve_stdio(host, caller, input, output, attach.resumed, &shared.leaving);
     tokio::select! {
         handover = session => say(&mut stream, &handover.map_or(Detach::Ended, Detach::Moved)).await,
         // The client says no more, so this is its exit.

@@ -39,6 +39,7 @@ pub(super) struct Greeting {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Attach {
     pub agent: Option<String>,
+    pub workspace: Option<std::path::PathBuf>,
     pub resumed: Handover,
 }
 

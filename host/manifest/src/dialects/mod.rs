@@ -63,7 +63,8 @@ impl PluginSpec {
     }
 }
 
-/// `folder` if it is a plugin, and otherwise the plugins up to four levels under it, by name.
+/// `folder` if it is a plugin, and otherwise the plugins up to four levels under it, by name. The
+/// search does not go down into a folder that holds `.openclaw-skip`.
 pub fn find_plugins(folder: &Path) -> Vec<PathBuf> {
     const DEEPEST: usize = 4;
     const MOST_FOLDERS: usize = 10_000;
@@ -73,8 +74,11 @@ pub fn find_plugins(folder: &Path) -> Vec<PathBuf> {
         if has_manifest(&folder) {
             found.push(folder);
         } else if depth < DEEPEST {
-            let is_source =
-                |it: &PathBuf| !it.is_symlink() && !NOT_SOURCE.iter().any(|name| it.ends_with(name));
+            let is_source = |it: &PathBuf| {
+                !it.is_symlink()
+                    && !it.join(".openclaw-skip").exists()
+                    && !NOT_SOURCE.iter().any(|name| it.ends_with(name))
+            };
             pending.extend(subfolders(&folder).into_iter().filter(is_source).map(|it| (it, depth + 1)));
         }
     }
@@ -104,8 +108,8 @@ fn id(manifest: &Node<'_>) -> Result<String, Problem> {
 }
 
 /// The keys that [`common`] reads.
-const COMMON_KEYS: [&str; 7] =
-    ["id", "name", "version", "description", "compatibility", "permissions", "activation"];
+const COMMON_KEYS: [&str; 8] =
+    ["id", "name", "version", "description", "compatibility", "permissions", "activation", "requires"];
 
 /// A spec from the keys that manifests share. `package` supplies a missing version or description.
 fn common(
@@ -130,10 +134,12 @@ fn common_as(
     let version = either("version").text()?.unwrap_or_else(|| "0.0.0".to_owned());
     check_version(&version).map_err(|problem| either("version").blame(problem))?;
     compatibility::check(&manifest.get("compatibility"))?;
-    let permissions = match manifest.value.get("permissions") {
+    let mut permissions = match manifest.value.get("permissions") {
         Some(_) => Pinned::read(&manifest.get("permissions"))?.apply(Permissions::default()),
         None => Permissions::defaults(),
     };
+    let requires = crate::services::requirements(&manifest.get("requires"))?;
+    permissions.services.extend(requires.iter().map(|required| required.name.clone()));
     Ok(PluginSpec {
         id,
         version,
@@ -143,7 +149,7 @@ fn common_as(
         manifest: document.file.clone(),
         code: code()?,
         config_schema: None,
-        declared: Registrations::default(),
+        declared: Registrations { requires, ..Registrations::default() },
         permissions,
         activation: Activation::default(),
     })

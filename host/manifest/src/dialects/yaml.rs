@@ -26,7 +26,7 @@ pub(super) fn read(root: &Path, file: &Path) -> Result<PluginSpec, Problem> {
     Ok(PluginSpec {
         config_schema: config_schema(&manifest.get("config_schema"))?,
         activation: Activation::read(&manifest.get("activation"))?.unwrap_or_default(),
-        declared: provides.declared,
+        declared: Registrations { requires: spec.declared.requires.clone(), ..provides.declared },
         ..spec
     })
 }

@@ -58,8 +58,10 @@ class Dispatcher:
         if request_id is None:
             if name == "$/cancel":
                 self._cancel(params.get("id", 0))
+            elif name == "services/changed":
+                self._methods[name](params)
             return
-        call = self._calls[request_id] = Call(request_id, params.get("progress") is True)
+        call = self._calls[request_id] = Call(request_id, params)
         context = copy_context()
         context.run(current_call.set, call)
         try:
@@ -88,6 +90,8 @@ class Dispatcher:
         if call.task is not None:
             # A turn later the task has surely begun, so its cleanup code runs.
             self._link.loop.call_soon(call.task.cancel)
+        else:
+            self._link.cancel_nested(request_id)
 
     def _start(self, call: Call, work: Awaitable[Any], context: Context) -> None:
         call.task = self._starter.start(self._serve(call, work), context)

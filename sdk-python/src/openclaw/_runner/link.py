@@ -29,11 +29,12 @@ _decode = json.JSONDecoder().raw_decode
 class Call:
     """A request from the host, while it is served."""
 
-    __slots__ = ("cancelled", "ended", "id", "task", "wants_progress")
+    __slots__ = ("cancelled", "ended", "id", "params", "task", "wants_progress")
 
-    def __init__(self, request_id: int, wants_progress: bool) -> None:
+    def __init__(self, request_id: int, params: Json) -> None:
         self.id = request_id
-        self.wants_progress = wants_progress
+        self.params = params
+        self.wants_progress = params.get("progress") is True
         self.cancelled = False
         self.ended = False
         self.task: asyncio.Task[None] | None = None
@@ -60,6 +61,8 @@ class Link:
         self._ids = itertools.count(1)
         self._pending: dict[int, Future[Any]] = {}
         self._listeners: dict[int, Callable[[Json], None]] = {}
+        # The calls to other plugins that are pending, each with the id of the call that made it.
+        self._nested: dict[Future[Any], int] = {}
         self._closed = False
 
     def listen(self, on_message: Callable[[Json], None], on_end: Callable[[], object]) -> None:
@@ -74,13 +77,21 @@ class Link:
     ) -> Any:
         return await asyncio.wrap_future(self._ask(method, params, on_progress))
 
-    def request_blocking(self, method: str, params: Json) -> Any:
+    def request_blocking(
+        self, method: str, params: Json, on_progress: Callable[[Json], None] | None = None
+    ) -> Any:
         if threading.get_ident() == self._loop_thread:
             raise PluginError(
                 f"Waiting for {method} here would block the event loop for good",
-                hint="In async code, leave out `.sync` and await the call.",
+                hint="In async code, leave out `.sync` or `_sync` and await the call.",
             )
-        return self._ask(method, params).result()
+        return self._ask(method, params, on_progress).result()
+
+    def cancel_nested(self, parent: int) -> None:
+        """A thread cannot be interrupted, but what it is waiting for can."""
+        for future, maker in self._nested.copy().items():
+            if maker == parent:
+                future.cancel()
 
     def flush(self) -> None:
         outbox = self.outbox
@@ -126,6 +137,7 @@ class Link:
 
         def withdraw(future: Future[Any]) -> None:
             self._listeners.pop(request_id, None)
+            self._nested.pop(future, None)
             if future.cancelled() and self._pending.pop(request_id, None) is not None:
                 self.notify("$/cancel", {"id": request_id})
 
@@ -134,6 +146,8 @@ class Link:
             context = copy_context()
             self._listeners[request_id] = lambda report: context.run(on_progress, report)
         future = self._pending[request_id] = Future()
+        if "parent" in params and method.endswith("/call"):
+            self._nested[future] = params["parent"]
         future.add_done_callback(withdraw)
         if self._closed:
             self._fail_pending()
@@ -148,8 +162,11 @@ class Link:
         # Another thread may have just cancelled it.
         with contextlib.suppress(InvalidStateError):
             if error := answer.get("error"):
-                hint = (error.get("data") or {}).get("hint")
-                future.set_exception(PluginError(error["message"], hint=hint, code=error["code"]))
+                data = error.get("data") or {}
+                hint, reason = data.get("hint"), data.get("code")
+                future.set_exception(
+                    PluginError(error["message"], hint=hint, code=error["code"], reason=reason)
+                )
             else:
                 future.set_result(answer.get("result"))
 

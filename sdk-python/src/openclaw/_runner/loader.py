@@ -16,7 +16,8 @@ from openclaw._runner.route_calls import serve_route
 from openclaw._runner.wire import describe
 from openclaw.errors import PluginError
 from openclaw.plugins import PluginBase
-from openclaw.plugins._marks import COMMAND_MARK, HOOK_MARK, ROUTE_MARK, SERVICE_MARK
+from openclaw.plugins._marks import COMMAND_MARK, HOOK_MARK, PROVIDES_MARK, ROUTE_MARK, SERVICE_MARK
+from openclaw.plugins.others import Services
 from openclaw.tools._binding import bind_tool
 from openclaw.tools.decorator import TOOL_MARK
 
@@ -99,6 +100,7 @@ def _register(
         options = next((dict(mark) for mark in marks if mark["event"] == item["event"]), {})
         handle = serve_hook(plugin, function, in_file=False)
         registrations.add_hook(options | _hook_options(item), handle)
+    provided: dict[str, tuple[str, dict[str, Callable[..., Any]]]] = {}
     for function in dict.fromkeys(_functions(plugin, project)):
         if hasattr(function, TOOL_MARK) and function not in named_tools:
             plugin.register_tool(function)
@@ -111,6 +113,17 @@ def _register(
             registrations.add_command(options, serve_command(function))
         if hasattr(function, SERVICE_MARK):
             registrations.background.functions.append(function)
+        for options in getattr(function, PROVIDES_MARK, ()):
+            name = options["service"]
+            version, methods = provided.setdefault(name, (options["version"], {}))
+            if version != options["version"]:
+                raise PluginError(
+                    f"The service {name!r} is given versions {version} and {options['version']}",
+                    hint="Give each of its methods the same one.",
+                )
+            methods[function.__name__] = function
+    for name, (version, methods) in provided.items():
+        Services(plugin, registrations).provide(name, version, methods)
 
 
 def _register_file_hook(
@@ -144,7 +157,7 @@ def _is_marked(value: object) -> bool:
     if isinstance(value, staticmethod | classmethod) and _is_marked(value.__func__):
         return True
     # Looked up statically, because proxies and mocks claim to have every attribute.
-    marks = (TOOL_MARK, COMMAND_MARK, HOOK_MARK, ROUTE_MARK, SERVICE_MARK)
+    marks = (TOOL_MARK, COMMAND_MARK, HOOK_MARK, PROVIDES_MARK, ROUTE_MARK, SERVICE_MARK)
     return any(inspect.getattr_static(value, mark, None) for mark in marks)
 
 

@@ -20,6 +20,9 @@ class Registrations:
         self._hooks: dict[str, tuple[Json, Method]] = {}
         self._routes: dict[str, tuple[Json, Method]] = {}
         self._commands: dict[str, tuple[Json, Method]] = {}
+        self._services: dict[str, tuple[str, dict[str, Method]]] = {}
+        self._requires: dict[str, Json] = {}
+        self.available: dict[str, Json] = {}
         self.background = Background()
         self._announcing = False
         self._unannounced = False
@@ -70,6 +73,33 @@ class Registrations:
     def call_command(self, params: Json) -> Any:
         return _find("command", self._commands, params["name"])(params)
 
+    def add_service(self, name: str, version: str, methods: dict[str, Method]) -> None:
+        with self._lock:
+            self._services[name] = version, methods
+            self._changed()
+
+    def remove_service(self, name: str) -> bool:
+        with self._lock:
+            if self._services.pop(name, None) is None:
+                return False
+            self._changed()
+            return True
+
+    def add_requirement(self, requirement: Json) -> None:
+        with self._lock:
+            if self._requires.setdefault(requirement["name"], requirement) is requirement:
+                self._changed()
+
+    def note_available(self, params: Json) -> None:
+        self.available = {service["name"]: service for service in params.get("services", ())}
+
+    def call_service(self, params: Json) -> Any:
+        name, method = params["service"], params["method"]
+        _, methods = self._services.get(name, ("", {}))
+        if method not in methods:
+            raise PluginError(f"There is no method {name}.{method}", code=ErrorCode.NOT_FOUND)
+        return methods[method](params)
+
     def call_tool(self, params: Json) -> Any:
         tool = self._tools.get(params["name"])
         if tool is None:
@@ -91,6 +121,11 @@ class Registrations:
                 "hooks": [declaration for declaration, _ in self._hooks.values()],
                 "routes": [declaration for declaration, _ in self._routes.values()],
                 "commands": [declaration for declaration, _ in self._commands.values()],
+                "services": [
+                    {"name": name, "version": version, "methods": list(methods)}
+                    for name, (version, methods) in self._services.items()
+                ],
+                "requires": list(self._requires.values()),
                 "background": [function.__name__ for function in self.background.functions],
             }
 

@@ -31,6 +31,8 @@ class Session:
             "tools/call": self._registrations.call_tool,
             "hooks/call": self._registrations.call_hook,
             "commands/call": self._registrations.call_command,
+            "services/call": self._registrations.call_service,
+            "services/changed": self._registrations.note_available,
             "http/request": self._registrations.call_route,
         }
 
@@ -66,6 +68,7 @@ class Session:
 
     async def _activate(self, params: Json) -> None:
         self._plugin.registry = params.get("plugins", [])
+        self._registrations.note_available(params)
         await self._run_stage("on_activate")
         await self._registrations.background.start(self._plugin)
 

@@ -90,6 +90,8 @@ def error_frame(request_id: int, error: BaseException) -> bytes:
         code, unexpected = error.code, error.__cause__
         if error.hint:
             data["hint"] = sendable(str(error.hint))
+        if error.reason:
+            data["code"] = sendable(str(error.reason))
     if unexpected is not None:
         data["trace"] = sendable("".join(traceback.format_exception(unexpected)))
     body = {"code": code, "message": sendable(describe(error)), "data": data}

@@ -4,6 +4,7 @@ from openclaw.plugins.base import PluginBase
 from openclaw.plugins.commands import command
 from openclaw.plugins.events import EventName
 from openclaw.plugins.hooks import HookContext, hook
+from openclaw.plugins.others import Provider, Remote, provides
 from openclaw.plugins.routes import Request, Response, route
 from openclaw.plugins.services import service
 from openclaw.plugins.store import Store
@@ -12,11 +13,14 @@ __all__ = [
     "EventName",
     "HookContext",
     "PluginBase",
+    "Provider",
+    "Remote",
     "Request",
     "Response",
     "Store",
     "command",
     "hook",
+    "provides",
     "route",
     "service",
 ]

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 COMMAND_MARK = "__openclaw_commands__"
 HOOK_MARK = "__openclaw_hooks__"
+PROVIDES_MARK = "__openclaw_provides__"
 ROUTE_MARK = "__openclaw_routes__"
 SERVICE_MARK = "__openclaw_services__"
 

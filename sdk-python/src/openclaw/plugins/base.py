@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from openclaw.plugins.metrics import Metrics
+from openclaw.plugins.others import Services
 from openclaw.plugins.store import Store
 from openclaw.tools._binding import ToolSource, bind_tool
 
@@ -38,6 +39,8 @@ class PluginBase:
     logger: logging.Logger
     store: Store
     metrics: Metrics
+    services: Services
+    """Services between plugins. `@service` is something else: work in the background."""
 
     _link: Link
     __data_dir: str
@@ -54,6 +57,7 @@ class PluginBase:
         plugin.logger.setLevel(logging.DEBUG)
         plugin.store = Store(link)
         plugin.metrics = Metrics(link)
+        plugin.services = Services(plugin, registrations)
         plugin._link = link
         plugin.__data_dir = info["dataDir"]
         plugin.__registrations = registrations
@@ -111,3 +115,17 @@ class PluginBase:
     def unregister_tool(self, name: str) -> bool:
         """Withdraw a tool, and say whether it was there. Its calls in flight finish."""
         return self.__registrations.remove_tool(name)
+
+    async def call_tool(self, name: str, arguments: Json | None = None) -> Json:
+        """Another plugin's tool, through its hooks, as MCP's result. It needs `tools` granted."""
+        result: Json = await self._link.request("tools/call", _tool_call(name, arguments))
+        return result
+
+    def call_tool_sync(self, name: str, arguments: Json | None = None) -> Json:
+        """`call_tool`, for plain functions and threads."""
+        result: Json = self._link.request_blocking("tools/call", _tool_call(name, arguments))
+        return result
+
+
+def _tool_call(name: str, arguments: Json | None) -> Json:
+    return {"name": name, "arguments": arguments or {}}

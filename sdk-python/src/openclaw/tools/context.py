@@ -24,6 +24,17 @@ class ToolContext:
         """Whether the caller gave up. Threads cannot be interrupted, so long `def` tools ask."""
         return self._call.cancelled
 
+    @property
+    def workspace_dir(self) -> str | None:
+        """The workspace that the caller named, if any."""
+        context: dict[str, str] = self._call.params.get("context") or {}
+        return context.get("workspaceDir")
+
+    @property
+    def consumer(self) -> str | None:
+        """In a service's method, the id of the plugin that calls."""
+        return self._call.params.get("consumer")
+
     def progress(
         self, progress: float, total: float | None = None, message: str | None = None
     ) -> None:

@@ -10,7 +10,10 @@ use std::time::Duration;
 use openclaw_sdk::events::{
     BeforePromptBuild, BeforeToolCall, MessageSending, MessageVerdict, PromptChanges, ToolVerdict,
 };
-use openclaw_sdk::{Hook, Host, Level, NoArgs, Plugin, Request, Response, Result, Route, Tool, Value, json};
+use openclaw_sdk::{
+    Error, Hook, Host, Level, NoArgs, Plugin, Request, Requirement, Response, Result, Route, Service, Tool,
+    Value, json,
+};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,6 +52,8 @@ arguments! {
     Kind { kind: String }
     Metric { name: String, value: f64 }
     Shell { command: String }
+    UseService { service: String, method: String, args: Vec<Value> }
+    UseTool { name: String, arguments: Value }
 }
 
 #[derive(Serialize)]
@@ -69,6 +74,14 @@ fn main() {
         .tool(Tool::new("echo", async |args: Echo, _| Ok(args.value)))
         .tool(Tool::new("add", async |args: Add, _| Ok(args.a + args.b)))
         .tool(Tool::new("state", state))
+        .provide(probe("probe"))
+        .tool(Tool::new("provide", async |args: Name, cx: Context| cx.provide(probe(&args.name))))
+        .tool(Tool::new("withdraw", async |args: Name, cx: Context| cx.withdraw(&args.name)))
+        .tool(Tool::new("require", require))
+        .tool(Tool::new("use_service", use_service))
+        .tool(Tool::new("use_tool", async |args: UseTool, cx: Context| {
+            Ok(json!({"result": cx.call_tool(&args.name, args.arguments).await?}))
+        }))
         .tool(Tool::new("fail", async |args: Fail, _| -> Result { Err(args.message.into()) }))
         .tool(Tool::new("panic", async |_: NoArgs, _| -> Result { panic!("on purpose") }))
         .tool(Tool::new("sleep", sleep))
@@ -218,6 +231,37 @@ async fn moderate(message: MessageSending, _: Context) -> Result<MessageVerdict>
 async fn echo_request(request: Request, _: Context) -> Result<Response> {
     let seen = format!("{} {} {}", request.method, request.url, request.header("x-name").unwrap_or_default());
     Ok(Response::new(request.body).status(201).header("x-seen", seen))
+}
+
+fn probe(name: &str) -> Service<State> {
+    Service::new(name, "1.2.0")
+        .method("add", async |(a, b): (i64, i64), _| Ok(a + b))
+        .method("who", async |(): (), cx: Context| {
+            cx.progress(1.0, Some(2.0), Some("half"));
+            Ok(json!({"provider": cx.plugin().id, "consumer": cx.consumer(), "workspace": cx.workspace_dir()}))
+        })
+        .method("refuse", async |(code,): (String,), _| -> Result { Err(Error::new("refused").with_code(code)) })
+        .method("tick", async |(): (), cx: Context| -> Result {
+            loop {
+                tokio::time::sleep(TICK).await;
+                cx.state().ticks.fetch_add(1, Ordering::Relaxed);
+            }
+        })
+}
+
+async fn require(Name { name }: Name, cx: Context) -> Result<Value> {
+    cx.require(Requirement { name: name.clone(), version: Some("^1".into()), optional: true })?;
+    Ok(json!({"provider": cx.remote(&name).provider().map(|provider| provider.plugin)}))
+}
+
+async fn use_service(args: UseService, cx: Context) -> Result<Value> {
+    let heard = std::sync::Arc::new(Mutex::new(Vec::new()));
+    let hearing = heard.clone();
+    let remote = cx.remote(&args.service).on_progress(move |report| hearing.lock().push(report.message));
+    Ok(match remote.call::<Value>(&args.method, args.args).await {
+        Ok(result) => json!({"result": result, "progress": *heard.lock()}),
+        Err(error) => json!({"error": error.to_string(), "code": error.code()}),
+    })
 }
 
 struct Farewell(&'static str, Context);

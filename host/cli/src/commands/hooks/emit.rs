@@ -26,12 +26,17 @@ pub struct Args {
     trace: bool,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    workspace: crate::workspace::Workspace,
 }
 
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
         let client = session::client(paths).await?;
-        let emitted = client.emit(self.event.clone(), self.payload, self.context, None).await.answer()?;
+        let emitted = client
+            .emit(self.event.clone(), self.payload, self.context, None, self.workspace.dir)
+            .await
+            .answer()?;
         for Step { plugin, handler, duration_ms, result, error, .. } in &emitted.steps {
             if let Some(error) = error {
                 output::warning(&Problem::new(format!("{plugin} failed on {}: {error}", self.event)));

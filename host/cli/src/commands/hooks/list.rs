@@ -17,12 +17,14 @@ use crate::session::{self, Answer};
 pub struct Args {
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    workspace: crate::workspace::Workspace,
 }
 
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
         let client = session::client(paths).await?;
-        let hooks = client.list_hooks().await.answer()?;
+        let hooks = client.list_hooks(self.workspace.dir.clone()).await.answer()?;
         self.format.show(&hooks, |hooks| print_table(hooks));
         client.status().await.answer()?.warnings.iter().for_each(output::warning);
         Ok(())
@@ -60,6 +62,8 @@ pub struct InfoArgs {
     name: String,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    workspace: crate::workspace::Workspace,
 }
 
 /// All the handlers of one file hook or plugin, taken together.
@@ -72,7 +76,7 @@ struct Info {
 
 impl InfoArgs {
     pub async fn run(self, paths: &Paths) -> Outcome {
-        let hooks = session::client(paths).await?.list_hooks().await.answer()?;
+        let hooks = session::client(paths).await?.list_hooks(self.workspace.dir.clone()).await.answer()?;
         self.format.show(&Info::of(&self.name, &hooks)?, Info::describe);
         Ok(())
     }

@@ -35,6 +35,8 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value_t = DEADLINE_SECONDS)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
     timeout: u64,
+    #[command(flatten)]
+    workspace: crate::workspace::Workspace,
 }
 
 impl Args {
@@ -49,7 +51,7 @@ impl Args {
             let problem = Problem::new(format!("there was no verdict within {} s", self.timeout));
             deny(&problem.with_hint("`openclaw status` shows the host and its plugins"));
         });
-        match answer(paths).await {
+        match answer(paths, self.workspace.dir).await {
             Ok(answer) => output::verbatim(&answer.to_string()),
             Err(problem) => deny(&problem),
         }
@@ -63,6 +65,9 @@ impl Args {
             format!("{} hooks run --client {}", shell_words::quote(&program), client.get_name());
         if self.timeout != DEADLINE_SECONDS {
             command += &format!(" --timeout {}", self.timeout);
+        }
+        if let Some(dir) = &self.workspace.dir {
+            command += &format!(" --workspace {}", shell_words::quote(&dir.to_string_lossy()));
         }
         if let Some(state) = client_config::unusual_state(paths)? {
             command = format!("OPENCLAW_STATE_DIR={} {command}", shell_words::quote(&state));
@@ -80,7 +85,7 @@ fn deny(problem: &Problem) -> ! {
     std::process::exit(DENY.into())
 }
 
-async fn answer(paths: &Paths) -> Result<Value, Problem> {
+async fn answer(paths: &Paths, workspace: Option<std::path::PathBuf>) -> Result<Value, Problem> {
     let input = json_argument::parse("-").context("the hook's input")?;
     let Some(request) = Request::read(serde_json::from_str(input.get()).context("the hook's input")?)? else {
         return Ok(json!({}));
@@ -91,9 +96,15 @@ async fn answer(paths: &Paths) -> Result<Value, Problem> {
     connection.problem.clone().map_or(Ok(()), Err)?;
     let host = connection.into_client();
     let emit = async |event: &str, payload: &Value| -> Result<Emitted, Problem> {
-        host.emit(event.to_owned(), Some(to_json(payload)?), Some(context.clone()), Some(false))
-            .await
-            .answer()
+        host.emit(
+            event.to_owned(),
+            Some(to_json(payload)?),
+            Some(context.clone()),
+            Some(false),
+            workspace.clone(),
+        )
+        .await
+        .answer()
     };
 
     let mut verdict = Verdict::default();

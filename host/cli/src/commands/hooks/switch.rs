@@ -1,6 +1,11 @@
 //! `enable` and `disable`.
 
-use openclaw_manifest::{Discovered, Origin, Paths, Problem, Stored, discover, entry_key, hook_name};
+use std::path::Path;
+
+use openclaw_manifest::{
+    Discovered, Origin, Paths, Problem, Stored, discover, entry_key, hook_name, switch_workspace_hook,
+    workspace_hooks,
+};
 
 use super::no_such_hook;
 use crate::{Outcome, output, session};
@@ -8,10 +13,36 @@ use crate::{Outcome, output, session};
 #[derive(clap::Args)]
 pub struct Args {
     name: String,
+    #[command(flatten)]
+    workspace: crate::workspace::Workspace,
 }
 
 impl Args {
     pub async fn run(self, paths: &Paths, enabled: bool) -> Outcome {
+        let named = self.workspace.dir.as_ref().map(|dir| paths.named_workspace(dir)).transpose()?;
+        let id = match named.flatten() {
+            Some(workspace) => self.switch_in(paths, &workspace, enabled)?,
+            None => self.switch(paths, enabled)?,
+        };
+        output::note(format_args!("{} {}", if enabled { "Enabled" } else { "Disabled" }, self.name));
+        session::apply(paths, &id).await?;
+        Ok(())
+    }
+
+    /// Gives the hook's id.
+    fn switch_in(&self, paths: &Paths, workspace: &Path, enabled: bool) -> Result<String, Problem> {
+        let name = &self.name;
+        let id = switch_workspace_hook(paths, workspace, name, enabled)?;
+        let hooks = workspace_hooks(paths, workspace)?;
+        let id = id.ok_or_else(|| no_such_hook(name, hooks.iter().filter_map(|it| hook_name(&it.id))))?;
+        if enabled && !hooks.iter().any(|hook| hook.id == id && hook.enabled) {
+            let hint = format!("remove {}.enabled from {}", entry_key(&id), paths.config_file().display());
+            return Err(Problem::new(format!("the hook `{name}` stays disabled")).with_hint(hint));
+        }
+        Ok(id)
+    }
+
+    fn switch(&self, paths: &Paths, enabled: bool) -> Result<String, Problem> {
         let (name, hook) = (&self.name, self.find(paths)?);
         let choose = |choice| {
             Stored::update(paths, |stored| {
@@ -27,11 +58,9 @@ impl Args {
                 hint = format!("enable the plugin that ships it, or {hint}");
             }
             let state = if enabled { "disabled" } else { "enabled" };
-            return Err(Problem::new(format!("the hook `{name}` stays {state}")).with_hint(hint).into());
+            return Err(Problem::new(format!("the hook `{name}` stays {state}")).with_hint(hint));
         }
-        output::note(format_args!("{} {name}", if enabled { "Enabled" } else { "Disabled" }));
-        session::apply(paths, &hook.id).await?;
-        Ok(())
+        Ok(hook.id)
     }
 
     fn find(&self, paths: &Paths) -> Result<Discovered, Problem> {

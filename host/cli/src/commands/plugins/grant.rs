@@ -9,7 +9,8 @@ use crate::output::{self, Format};
 #[command(after_help = "Example:\n  openclaw plugin grant notes network read=~/notes")]
 pub struct Args {
     id: String,
-    /// network, listen, read=PATH, write=PATH, env=NAME, shared-memory or models; none shows the grants
+    /// network, listen, read=PATH, write=PATH, env=NAME, shared-memory, models, workspace[=read],
+    /// service=NAME or tool=GLOB; none shows the grants
     #[arg(value_name = "PERMISSION")]
     words: Vec<String>,
     /// Take the permissions away instead

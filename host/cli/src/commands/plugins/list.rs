@@ -36,8 +36,13 @@ pub fn describe(plugin: &PluginSummary) {
         heading += &format!(" — {}", plugin.description);
     }
     output::line(one_line(&heading));
-    for (label, names) in [("Tools", &plugin.tools), ("Hooks", &plugin.hooks), ("Commands", &plugin.commands)]
-    {
+    for (label, names) in [
+        ("Tools", &plugin.tools),
+        ("Hooks", &plugin.hooks),
+        ("Commands", &plugin.commands),
+        ("Services", &plugin.services),
+        ("Waiting for", &plugin.waiting_for),
+    ] {
         if !names.is_empty() {
             output::field(label, one_line(&names.join(", ")));
         }

@@ -62,7 +62,7 @@ impl Frontend for Terminal<'_> {
     async fn emit(&self, event: &str, payload: Json) -> Result<(Fields, Option<String>), Problem> {
         let emitted = session::client(self.paths)
             .await?
-            .emit(event.to_owned(), Some(payload), None, None)
+            .emit(event.to_owned(), Some(payload), None, None, None)
             .await
             .answer()?;
         Ok((emitted.result, emitted.reason))

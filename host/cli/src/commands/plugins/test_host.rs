@@ -107,13 +107,13 @@ impl Bench {
         match request.method.as_str() {
             "call" => {
                 let Call { name, arguments } = request.params()?;
-                let result = result_of(self.host.call_tool(name, arguments, None).await);
+                let result = result_of(self.host.call_tool(name, arguments, None, None).await);
                 let mut shown = json!(result);
                 shown["text"] = result.to_text().into();
                 Ok(shown)
             }
             "emit" => self.emit(request.params()?).await,
-            "tools" => Ok(json!(self.host.list_tools(None).await.answer()?)["tools"].take()),
+            "tools" => Ok(json!(self.host.list_tools(None, None).await.answer()?)["tools"].take()),
             "store" => self.store().await,
             "logs" => self.logs(),
             "restart" => self.restart().await,
@@ -123,7 +123,7 @@ impl Bench {
 
     /// A host goes on after a handler's failure, but a test must not pass over one.
     async fn emit(&self, Emit { event, payload, context }: Emit) -> Result<Value, Problem> {
-        let emitted = self.host.emit(event.clone(), payload, context, None).await.answer()?;
+        let emitted = self.host.emit(event.clone(), payload, context, None, None).await.answer()?;
         match emitted.steps.iter().find_map(|step| step.error.as_ref()) {
             Some(error) => Err(Problem::new(format!("a handler of {event} failed: {error}"))),
             None => Ok(json!(emitted.result)),

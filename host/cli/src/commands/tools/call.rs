@@ -18,11 +18,16 @@ pub struct Args {
     agent: Option<String>,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    workspace: crate::workspace::Workspace,
 }
 
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
-        let called = session::client(paths).await?.call_tool(self.name, self.args, self.agent).await;
+        let called = session::client(paths)
+            .await?
+            .call_tool(self.name, self.args, self.agent, self.workspace.dir)
+            .await;
         let result = result_of(called);
         if self.format.json {
             output::json(&result);

@@ -14,6 +14,8 @@ pub struct Args {
     agent: Option<String>,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    workspace: crate::workspace::Workspace,
 }
 
 #[derive(Deserialize)]
@@ -30,7 +32,7 @@ struct Tool {
 
 impl Args {
     pub async fn run(self, paths: &Paths) -> Outcome {
-        let list = session::client(paths).await?.list_tools(self.agent).await.answer()?;
+        let list = session::client(paths).await?.list_tools(self.agent, self.workspace.dir).await.answer()?;
         if self.format.json {
             output::json(&list);
             return Ok(());
