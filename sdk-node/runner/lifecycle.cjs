@@ -41,6 +41,15 @@ const DIALECTS = new Map([
   ["cordis", () => require("../dialects/cordis/index.cjs")],
 ]);
 
+/**
+ * Whether no config could mend the error. Reading from `undefined` is how a missing key shows.
+ * @param {unknown} error
+ */
+function isBug(error) {
+  if (error instanceof TypeError) return /is not a (function|constructor)/.test(error.message);
+  return error instanceof ReferenceError;
+}
+
 /** Serves the host's requests with one plugin. */
 class Lifecycle {
   #registry = new Registry();
@@ -113,7 +122,7 @@ class Lifecycle {
       await this.#stages.configure(config);
     } catch (error) {
       const { message, data } = toWire(error);
-      throw new ProtocolError(Code.invalidConfig, message, data);
+      throw new ProtocolError(isBug(error) ? Code.failed : Code.invalidConfig, message, data);
     }
     return this.#registry.take();
   }

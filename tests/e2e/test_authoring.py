@@ -52,7 +52,9 @@ def test_a_new_plugin_goes_from_init_to_a_call(claw, language):
 
     archive = claw.json("plugin", "pack", folder)["path"]
     assert claw.json("plugin", "validate", archive)["id"] == "greeter"
-    claw.run("plugin", "install", archive, "--yes")
+    claw.run("plugin", "registry", "login", claw.serve_registry(), input="admin\ncorrect horse\n")
+    claw.run("plugin", "publish", archive)
+    claw.run("plugin", "install", "greeter", "--yes")
     assert text_of(claw.call("greet", name="世界")) == "Hello, 世界!"
 
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from harness import LANGUAGES, Claw, is_gone, text_of, until, write_files
+from harness import LANGUAGES, ROOT, Claw, is_gone, text_of, until, write_files
 
 CONFIG_SCHEMA = {
     "type": "object",
@@ -194,3 +194,24 @@ def test_a_state_directory_too_deep_for_a_socket_address_works(tmp_path, cache):
     claw.add_conformance("rust")
     assert text_of(claw.call("add", a=1, b=2)) == "3"
     assert os.stat(claw.state / "host").st_mode & 0o777 == 0o700
+
+
+def test_a_plugin_frozen_at_protocol_1_still_runs(claw):
+    script = (ROOT / "tests/e2e/plugins/protocol_1.sh").read_text()
+    claw.add("frozen", {"plugin.sh": script}, command=["sh", "plugin.sh"])
+    assert text_of(claw.call("old")) == "still here"
+    assert "not that" in text_of(claw.call("secret", code=1))
+
+
+@pytest.mark.parametrize(
+    ("entry", "source"),
+    [
+        ("index.js", "module.exports = (api) => misspelt(api);"),
+        ("main.py", "import openclaw\nclass P(openclaw.PluginBase):\n def on_load(s, c): misspelt"),
+    ],
+)
+def test_a_bug_at_registration_does_not_pass_for_missing_config(claw, entry, source):
+    manifest = {"name": "buggy", "version": "1.0.0", "entry": entry}
+    folder = write_files(claw.folder / "buggy", {"openclaw_plugin.yaml": manifest, entry: source})
+    assert "misspelt" in claw.run("plugin", "install", folder, "--yes", code=1).stderr
+    assert claw.json("plugins", "list") == []

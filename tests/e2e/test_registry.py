@@ -109,23 +109,32 @@ def test_a_download_that_does_not_match_its_hash_is_refused(users):
 def test_secrets_are_stored_hashed_and_a_revoked_token_is_dead(users):
     author = users.new("author")
     (token,) = json.loads((author.state / "host/logins.json").read_text())["tokens"].values()
-    stored = b"".join(it.read_bytes() for it in (users.server.state / "host/registry").glob("*.db*"))
+    stored = b"".join(
+        it.read_bytes() for it in (users.server.state / "host/registry").glob("*.db*")
+    )
     assert b"author" in stored and token.encode() not in stored and PASSWORD.encode() not in stored
     wrong = author.run("plugin", "registry", "login", input="author\nwrong guess\n", code=1)
     assert "not the password" in wrong.stderr
     author.run("plugin", "registry", "logout")
     stale = {"OPENCLAW_REGISTRY_TOKEN": token}
-    assert "does not know" in author.run("plugin", "publish", source(author), env=stale, code=1).stderr
+    assert (
+        "does not know" in author.run("plugin", "publish", source(author), env=stale, code=1).stderr
+    )
 
 
 def test_a_first_account_made_through_a_proxy_is_no_admin(claw):
     url = claw.serve_registry()
     body = json.dumps({"name": "early", "password": PASSWORD, "register": True}).encode()
     headers = {"Content-Type": "application/json", "X-Forwarded-For": "192.0.2.1"}
-    with urllib.request.urlopen(urllib.request.Request(f"{url}/v1/tokens", body, headers)) as answer:
+    with urllib.request.urlopen(
+        urllib.request.Request(f"{url}/v1/tokens", body, headers)
+    ) as answer:
         assert json.load(answer)["account"] == {"name": "early", "admin": False}
     claw.run("registry", "admin", "early")
-    assert "an admin" in claw.run("plugin", "registry", "login", url, input=f"early\n{PASSWORD}\n").stderr
+    assert (
+        "an admin"
+        in claw.run("plugin", "registry", "login", url, input=f"early\n{PASSWORD}\n").stderr
+    )
 
 
 def test_an_sdist_from_python_build_is_published_and_installed_by_name(users):

@@ -58,7 +58,7 @@ impl Outcome {
     }
 }
 
-/// What upstream calls `ctx`.
+/// Who an event or call is for, as the plugin is told.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Context<'a> {

@@ -59,6 +59,8 @@ class Session:
         except PluginError as error:
             error.code = ErrorCode.INVALID_CONFIG
             raise
+        except (NameError, ImportError):
+            raise  # No config mends these.
         except (Exception, SystemExit) as error:
             raise PluginError(describe(error), code=ErrorCode.INVALID_CONFIG) from error
         self._loaded = True
