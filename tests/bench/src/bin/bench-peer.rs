@@ -1,9 +1,10 @@
 //! What the product is compared with in Rust: a server on rmcp, and the floors.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
 
-use nix::fcntl::{FcntlArg, fcntl};
+use openclaw_sandbox::grow_pipe;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -36,8 +37,8 @@ fn relay() -> io::Result<()> {
     let mut mirror = Command::new(std::env::current_exe()?);
     let mut mirror = mirror.arg("mirror").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let (to, from) = (mirror.stdin.take().expect("piped"), mirror.stdout.take().expect("piped"));
-    fcntl(&to, FcntlArg::F_SETPIPE_SZ(1 << 20))?;
-    fcntl(&from, FcntlArg::F_SETPIPE_SZ(1 << 20))?;
+    grow_pipe(to.as_fd());
+    grow_pipe(from.as_fd());
     std::thread::spawn(move || copy(from, io::stdout()));
     copy(io::stdin(), to)?;
     mirror.wait().map(drop)

@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use nix::fcntl::{FcntlArg, fcntl};
+use openclaw_sandbox::grow_pipe;
 use serde_json::json;
 
 use crate::load::{Result, Run};
@@ -18,8 +19,8 @@ pub fn stdio(run: &mut Run, mcp: bool, command: &[String]) -> Result<()> {
     let mut server =
         Command::new(&command[0]).args(&command[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let (mut input, output) = (server.stdin.take().expect("piped"), server.stdout.take().expect("piped"));
-    fcntl(&input, FcntlArg::F_SETPIPE_SZ(BUFFER_BYTES as i32))?;
-    fcntl(&output, FcntlArg::F_SETPIPE_SZ(BUFFER_BYTES as i32))?;
+    grow_pipe(input.as_fd());
+    grow_pipe(output.as_fd());
     let mut output = BufReader::with_capacity(BUFFER_BYTES, output);
     if mcp {
         let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}});
