@@ -1,8 +1,16 @@
 // The benchmarks' plugin in JavaScript.
-const takes = (name, type) => ({ type: "object", properties: { [name]: { type } }, required: [name] });
+const takes = (name, type) => ({
+  type: "object",
+  properties: { [name]: { type } },
+  required: [name],
+});
 
 module.exports = (api) => {
-  api.registerTool({ name: "echo", inputSchema: takes("text", "string"), execute: ({ text }) => text });
+  api.registerTool({
+    name: "echo",
+    inputSchema: takes("text", "string"),
+    execute: ({ text }) => text,
+  });
   api.registerTool({
     name: "echo_json",
     inputSchema: takes("value", "object"),
