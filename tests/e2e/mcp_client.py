@@ -23,8 +23,9 @@ def line(**message):
 
 
 class RawClient:
-    def __init__(self, claw, era="modern", path="short cut", args=()):
-        self.process = claw.spawn("mcp", *args, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    def __init__(self, claw, era="modern", path="short cut", args=(), **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = claw.spawn("mcp", *args, **pipes, **options)
         self.meta = MODERN_META if era == "modern" else {}
         self.extra = PATHS[path]
         self.ids = itertools.count(1)

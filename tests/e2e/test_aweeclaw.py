@@ -71,12 +71,15 @@ def test_an_in_process_plugin_runs_with_the_real_sdk_and_its_config(claw):
 def test_a_stdio_plugin_gets_its_placeholders_and_only_the_listed_variables(claw):
     args = ["{{pluginDir}}/plain.py", "--limit={{config.LIMIT}}{{config.unknown}}", "${PLAIN}"]
     mcp = {"transport": "stdio", "command": "python3", "args": args}
+    asks = ["network", "filesystem.read"]
     mcp["env"] = {"MOST": "{{config.LIMIT}}"}
     files = {"plain.py": (Path(__file__).parent / "servers/plain.py").read_text()}
-    folder = plugin(claw, files, mcp, configSchema={"fields": FIELDS[1:]}, permissions=["network"])
-    assert "connect to the network" in claw.run("plugin", "install", folder, "--yes").stderr
+    folder = plugin(claw, files, mcp, configSchema={"fields": FIELDS[1:]}, permissions=asks)
+    said = claw.run("plugin", "install", folder, "--yes").stderr
+    assert "connect to the network" in said and "- read the workspace" in said
     seen = claw.call("about")["structuredContent"]
     assert seen["args"] == ["--limit=5", "${PLAIN}"]
+    assert seen["cwd"] == str(claw.state / "workspace")
     assert seen["env"]["MOST"] == "5" and "LIMIT" not in seen["env"]
     assert Path(seen["env"]["PLUGIN_DIR"], "plain.py").exists()
 

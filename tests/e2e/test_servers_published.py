@@ -57,11 +57,18 @@ def test_server_everything_answers_with_hooks_around_its_tools(claw):
     assert "Oslo" in prompt["messages"][0]["content"]["text"]
 
 
-def test_server_filesystem_reaches_the_folder_that_it_was_given(claw):
-    notes = write_files(claw.folder / "notes", {"note.txt": "shared"})
-    add(claw, "files", "npx", "-y", FILESYSTEM, notes)
+def test_server_filesystem_gives_each_client_its_own_repository(claw):
+    fixed = write_files(claw.folder / "fixed", {"note.txt": "shared"})
+    add(claw, "files", "npx", "-y", FILESYSTEM, ".", fixed)
     cut_off(claw)
-    assert text_of(claw.call("read_text_file", path=f"{notes}/note.txt")) == "shared"
+    repositories = [write_files(claw.folder / name, {"name.txt": name}) for name in ["one", "two"]]
+    clients = [RawClient(claw, args=["--workspace", "."], cwd=it) for it in repositories]
+    for client, own, other in zip(clients, repositories, reversed(repositories), strict=True):
+        assert text_of(client.call("read_text_file", path=f"{own}/name.txt")) == own.name
+        assert text_of(client.call("read_text_file", path=f"{fixed}/note.txt")) == "shared"
+        assert client.call("read_text_file", path=f"{other}/name.txt")["isError"]
+        client.call("write_file", path=f"{own}/new.txt", content="written")
+        assert (own / "new.txt").read_text() == "written"
 
 
 @pytest.mark.parametrize("installer", ["uv", "pip"])

@@ -153,7 +153,7 @@ impl Host {
     }
 
     async fn library(&self, caller: &Caller) -> Result<Arc<Catalogue>, RpcError> {
-        let catalogue = self.0.ready_to_list(Need::Offer).await;
+        let catalogue = self.seen_by(caller).0.ready_to_list(Need::Offer).await;
         catalogue.policies.check_agent(caller).map(|()| catalogue)
     }
 }

@@ -44,8 +44,8 @@ function leaveOutValidator(load) {
   load.cache[file] = Object.assign(new Module(file), { exports, loaded: true });
 }
 
-/** @param {string} packages The folder that holds the libraries' `node_modules`. @param {string | null} workspace */
-function createHost(packages, workspace) {
+/** @param {string} packages The folder that holds the libraries' `node_modules`. */
+function createHost(packages) {
   const load = Module.createRequire(path.join(packages, "package.json"));
   leaveOutValidator(load);
   const absent = UNSUPPORTED.trim().split(/\s+/);
@@ -62,7 +62,7 @@ function createHost(packages, workspace) {
       return load("zod").z;
     },
     logger: createLogger(),
-    getWorkspacePath: () => workspace,
+    getWorkspacePath: () => process.env.OPENCLAW_WORKSPACE ?? null,
   });
 }
 

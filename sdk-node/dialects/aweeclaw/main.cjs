@@ -1,7 +1,7 @@
 // Runs an AweeClaw "in-process" plugin as an MCP server on descriptors 3 and 4, which no
 // `console.log` can corrupt. The host translates MCP, as it does for any other server.
 //
-// Arguments: the plugin's module, the folder of the libraries, and the workspace if it is granted.
+// Arguments: the plugin's module, and the folder of the libraries.
 
 const { Socket } = require("node:net");
 const { createInterface } = require("node:readline");
@@ -20,8 +20,8 @@ function findFactory(exported) {
 }
 
 /** @param {string[]} args */
-async function serve([main, packages, workspace]) {
-  Reflect.set(globalThis, "__AWEECLAW_HOST__", createHost(packages, workspace ?? null));
+async function serve([main, packages]) {
+  Reflect.set(globalThis, "__AWEECLAW_HOST__", createHost(packages));
   const factory = findFactory(await import(pathToFileURL(main).href));
   if (!factory) throw `${main} exports no function as ${FACTORY_NAMES.join(", ")}`;
   const { server, clientTransport } = (await factory()) ?? {};

@@ -9,7 +9,9 @@ use serde_json::{Map, Value, json};
 use super::{common_as, entry, id, one_line};
 use crate::document::{Document, Node, read_text};
 use crate::names::is_variable;
-use crate::{Activation, Code, McpServer, Permissions, PluginSpec, Problem, Translation, Transport};
+use crate::{
+    Access, Activation, Code, McpServer, Permissions, PluginSpec, Problem, Translation, Transport, WORKSPACE,
+};
 
 pub(super) const FILE: &str = "manifest.json";
 
@@ -72,7 +74,8 @@ fn permissions(node: &Node<'_>) -> Result<Permissions, Problem> {
     for item in node.items()? {
         match item.required_text()?.as_str() {
             "network" => permissions.network = true,
-            "filesystem.read" | "filesystem.write" => {}
+            "filesystem.read" => permissions.workspace = permissions.workspace.max(Access::Read),
+            "filesystem.write" => permissions.workspace = Access::Write,
             _ => {}
         }
     }
@@ -100,6 +103,9 @@ fn server(
         "stdio" | "sse" => McpServer::read_loosely(&mcp, respell)?,
         _ => return Err(mcp.get("transport").problem("must be `in-process`, `stdio` or `sse`")),
     };
+    if permissions.workspace != Access::None {
+        server.cwd = Some(WORKSPACE.to_owned());
+    }
     permissions.network |= matches!(server.transport, Transport::Remote { .. });
     if !mcp.get("env").is_set() {
         let keys = fields.iter().filter_map(|field| field.value["key"].as_str()).filter(|it| is_variable(it));

@@ -54,7 +54,10 @@ impl Plan {
     /// Fills in `template`. It sees only the variables that the plugin was given.
     pub fn expand(&self, template: &str) -> Result<String, Problem> {
         substitute(template, |inside| match Placeholder::read(inside)? {
-            Placeholder::Workspace => Ok(self.workspace_or_data().display().to_string()),
+            // A server that was refused the workspace still starts, on a folder of its own.
+            Placeholder::Workspace => {
+                Ok(self.workspace.as_ref().unwrap_or(&self.data_dir()).display().to_string())
+            }
             Placeholder::PluginDir => Ok(self.spec.root.display().to_string()),
             Placeholder::DataDir => Ok(self.data_dir().display().to_string()),
             Placeholder::Config(key) => Ok(as_text(key.split('.').fold(&self.config, |it, part| &it[part]))),
@@ -63,11 +66,6 @@ impl Plan {
                 value.map(str::to_owned).ok_or_else(|| self.lacks_variable(name))
             }
         })
-    }
-
-    /// A server that was refused the workspace still starts, on a folder of its own.
-    fn workspace_or_data(&self) -> std::path::PathBuf {
-        self.data_dir()
     }
 
     /// Refuses the plan of a server whose templates name a variable that it has not been given.

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
-use openclaw_manifest::{Code, Context, PluginSpec, Problem};
+use openclaw_manifest::{Code, Context, McpServer, PluginSpec, Problem, Transport};
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -156,7 +156,10 @@ fn entry_files(spec: &PluginSpec) -> Vec<PathBuf> {
             others.map(PathBuf::from).chain([main.clone()]).collect()
         }
         Code::Python { entry } => entry["main"].as_str().map(PathBuf::from).into_iter().collect(),
-        Code::Command(words) => words.iter().map(PathBuf::from).collect(),
+        Code::Command(words) | Code::Mcp(McpServer { transport: Transport::Stdio(words), .. }) => {
+            words.iter().map(PathBuf::from).collect()
+        }
+        Code::Mcp(McpServer { transport: Transport::Factory(main), .. }) => vec![main.clone()],
         _ => Vec::new(),
     };
     // An argument may be `.env`.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use openclaw_manifest::{
-    Context, McpServer, Permissions, Problem, Transport, check_id, read_client_config, variable_name,
+    Access, Context, McpServer, Permissions, Problem, Transport, check_id, read_client_config, variable_name,
     variables_in,
 };
 use serde_json::{Value, json};
@@ -107,7 +107,10 @@ impl Draft {
         };
         mcp["env"] = json!(server.env);
         for template in server.templates() {
-            let (names, _workspace) = variables_in(template)?;
+            let (names, has_workspace) = variables_in(template)?;
+            if has_workspace && reach.grants.workspace == Access::None {
+                reach.grants.workspace = Access::Write;
+            }
             reach.grants.env.extend(names.into_iter().filter(|name| !secrets.contains_key(name)));
         }
         let description = format!("MCP server {what}");

@@ -110,7 +110,8 @@ fn roots(plan: &Plan, named: &[PathBuf]) -> Vec<PathBuf> {
         !named.contains(folder) && (is_libraries || named.iter().any(|path| path.starts_with(folder)))
     };
     let readable = plan.permissions.read.iter().filter(|folder| !is_code(folder));
-    plan.permissions.write.iter().chain(readable).filter(|path| path.is_dir()).cloned().collect()
+    let granted = plan.permissions.write.iter().chain(readable).filter(|path| path.is_dir());
+    plan.workspace.iter().chain(granted).cloned().collect()
 }
 
 /// The bridge ends with the server's output.
