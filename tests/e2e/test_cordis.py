@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tarfile
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -253,6 +254,14 @@ def test_faults_are_reported_with_the_entry_that_has_them(claw):
 def test_a_mistake_in_the_file_is_named(claw, text, complaint):
     folder = write_files(claw.folder / "slip", {"cordis.yml": text})
     assert complaint in claw.run("plugin", "install", folder, "--yes", code=1).stderr
+
+
+def test_a_pack_holds_a_built_entry_that_git_ignores(claw):
+    files = {"cordis.yml": "- name: ./lib/main.js", "lib/main.js": "", ".gitignore": "lib"}
+    folder = write_files(claw.folder / "built", files)
+    claw.run("plugin", "pack", folder)
+    with tarfile.open(next(claw.folder.rglob("built-*gz"))) as archive:
+        assert any(name.endswith("lib/main.js") for name in archive.getnames())
 
 
 def test_a_git_entry_is_fetched_by_an_install_and_never_by_a_start(claw, site):

@@ -6,6 +6,7 @@ import { Group, interpolate, Loader } from "@deepseek-ai/cordis-plugin-loader";
 import { SystemPrompt } from "@deepseek-ai/dsh-system-prompt";
 import { Code, messageOf, ProtocolError, traceOf } from "../../runner/errors.cjs";
 import { bridgeEvents } from "./events.mjs";
+import { borrowServices, offerServices } from "./services.mjs";
 import { Redeclared, withShorthands } from "./shorthands.mjs";
 import { offerTools, Tools } from "./tools.mjs";
 
@@ -65,6 +66,7 @@ export class Application {
     new Tools(root, Tools.Config(configOf(TOOLS) ?? {}));
     offerTools(root, this.#runtime);
     bridgeEvents(root, this.#runtime);
+    const optionals = borrowServices(root, this.#runtime);
 
     this.#fiber = await withShorthands(root).plugin(Loader);
     /** @param {string} name */
@@ -79,7 +81,8 @@ export class Application {
       root.plugin(await this.importPlugin(WEB));
       await this.#settle();
     }
-    await this.#checkEntries();
+    await this.#checkEntries(optionals);
+    await offerServices(root, this.#runtime, optionals.length > 0);
   }
 
   async stop() {
@@ -107,8 +110,11 @@ export class Application {
     }
   }
 
-  /** Cordis carries on without a plugin that fails or waits, which would lose a guard unnoticed. */
-  async #checkEntries() {
+  /**
+   * Cordis carries on without a plugin that fails or waits, which would lose a guard unnoticed.
+   * @param {string[]} optionals The services that entries may be left waiting for.
+   */
+  async #checkEntries(optionals) {
     if (this.#importError) throw this.#importError;
     const waiting = [];
     for (const { fiber, options } of this.#root.loader.entries()) {
@@ -119,7 +125,9 @@ export class Application {
         throw new ProtocolError(Code.failed, message, { trace: traceOf(error) });
       });
       const missing = Object.keys(fiber.inject).filter((name) => !fiber.ctx.get(name));
-      waiting.push(`the entry "${options.id}" is pending, for want of ${missing.join(", ")}`);
+      const message = `the entry "${options.id}" is pending, for want of ${missing.join(", ")}`;
+      if (missing.every((name) => optionals.includes(name))) this.#runtime.logger.warn(message);
+      else waiting.push(message);
     }
     if (waiting.length === 0) return;
     throw new ProtocolError(Code.failed, waiting.join("; "), {

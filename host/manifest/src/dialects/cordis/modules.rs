@@ -39,6 +39,8 @@ pub(super) struct Modules<'a> {
     wanted: BTreeMap<String, String>,
     /// The packages that entries name.
     named: BTreeSet<String>,
+    /// The files that entries name, which `plugin pack` must not leave out.
+    files: BTreeSet<String>,
 }
 
 impl<'a> Modules<'a> {
@@ -65,7 +67,7 @@ impl<'a> Modules<'a> {
                 siblings.entry(name).or_insert(folder);
             }
         }
-        Ok(Self { root, own, siblings, wanted, named: BTreeSet::new() })
+        Ok(Self { root, own, siblings, wanted, named: BTreeSet::new(), files: BTreeSet::new() })
     }
 
     /// What the SDK imports for the entry that `node` names: a file or a package.
@@ -81,7 +83,7 @@ impl<'a> Modules<'a> {
             let place = self.root.join(&text);
             let file = if place.is_dir() { self.main_of(&place)? } else { None };
             let file = file.map_or_else(|| entry::existing(self.root, node, &text), Ok)?;
-            return Ok(file.to_string_lossy().into_owned());
+            return Ok(self.keep(&file));
         }
         let (specifier, range) = match text.rsplit_once('@') {
             Some((specifier, range)) if !specifier.is_empty() => (specifier, Some(range)),
@@ -97,12 +99,18 @@ impl<'a> Modules<'a> {
                 node.problem(format!("the package in {} has no main file", folder.display()))
                     .with_hint("build it, or correct `main` in its package.json")
             })?;
-            return Ok(main.to_string_lossy().into_owned());
+            return Ok(self.keep(&main));
         }
         let usual = if name.starts_with(HARNESS.0) { HARNESS.1 } else { "latest" };
         self.wanted.insert(name.clone(), range.unwrap_or(usual).to_owned());
         self.named.insert(name);
         Ok(specifier.to_owned())
+    }
+
+    fn keep(&mut self, file: &Path) -> String {
+        let file = file.to_string_lossy().into_owned();
+        self.files.insert(file.clone());
+        file
     }
 
     /// A package's `main`, or its source if it has not been built.
@@ -126,7 +134,14 @@ impl<'a> Modules<'a> {
         for (name, folder) in &self.siblings {
             mains.extend(self.main_of(folder)?.map(|main| (name, main.to_string_lossy().into_owned())));
         }
-        Ok(json!({"libraries": libraries, "packages": self.wanted, "named": self.named, "siblings": mains}))
+        self.files.extend(mains.values().cloned());
+        Ok(json!({
+            "libraries": libraries,
+            "packages": self.wanted,
+            "named": self.named,
+            "siblings": mains,
+            "others": self.files,
+        }))
     }
 }
 
