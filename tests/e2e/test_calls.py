@@ -141,6 +141,14 @@ def test_deny_matches_both_names_and_wins_over_allow(claw):
         assert "`tools.deny`" in text_of(claw.call(name, code=1))
 
 
+def test_a_pattern_for_tools_does_not_take_in_a_plugin_of_that_name(claw):
+    add_named(claw, "fs", "fs_read", "wipe")
+    claw.configure({"tools": {"allow": ["fs_*"]}})
+    assert claw.tool_names() == ["fs_read"]
+    claw.configure({"tools": {"allow": ["fs__*"]}})
+    assert claw.tool_names() == ["fs_read", "wipe"]
+
+
 def test_an_agent_has_its_own_policy_and_an_unknown_one_has_nothing(claw):
     add_named(claw, "a", "read", "write")
     claw.configure({"agents": {"reader": {"tools": {"allow": ["read"]}}}})

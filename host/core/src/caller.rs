@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::hooks::Handler;
 use crate::plugin::Plugin;
-use crate::policy::globs;
+use crate::policy::Patterns;
 use crate::{Approver, DEFAULT_AGENT, OfferedTool, Step, Workspace};
 
 const DEEPEST: u8 = 8;
@@ -66,11 +66,7 @@ impl Caller {
         let Some(plan) = self.granted.as_ref().filter(|plan| plan.id() != tool.plugin()) else {
             return Ok(());
         };
-        // Or `fs_*` would also grant every tool of a plugin that is called `fs`.
-        let (qualified, plain) = plan.permissions.tools.iter().partition(|glob| glob.contains("__"));
-        let matches =
-            |patterns: Vec<&String>, name: &str| globs(patterns).is_ok_and(|globs| globs.is_match(name));
-        if matches(plain, tool.name()) || matches(qualified, tool.qualified_name.as_str()) {
+        if Patterns::compile(&plan.permissions.tools).is_ok_and(|granted| granted.match_any(tool.names())) {
             return Ok(());
         }
         let needed = Permissions { tools: [tool.name().to_owned()].into(), ..Permissions::default() };

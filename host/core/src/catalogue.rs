@@ -13,7 +13,7 @@ use crate::Caller;
 use crate::hooks::{Chains, Ledger};
 use crate::offer::{Certainty, Offer, Tool};
 use crate::plugin::{FirstStart, Plugin};
-use crate::policy::Policies;
+use crate::policy::{Names, Policies};
 use crate::routes::Routes;
 
 const LONGEST_NAME: usize = 64;
@@ -98,7 +98,7 @@ impl Catalogue {
     /// The config key that keeps `caller` from `tool`, if any.
     pub fn objection(&self, tool: &OfferedTool, caller: &Caller) -> Option<String> {
         let optional_in = tool.tool.definition.optional.then(|| offered_name(tool.plugin()));
-        let names = [&*tool.name, &tool.qualified_name, optional_in.as_ref().unwrap_or(&tool.name)];
+        let names = Names { optional_in: optional_in.as_deref(), ..tool.names() };
         let is_unasked = || optional_in.is_some() && !self.policies.asks_for(caller, names);
         let objection = self.policies.objection(caller, names, &tool.plain_name);
         objection.or_else(|| is_unasked().then(|| "tools.allow".to_owned()))
@@ -157,6 +157,10 @@ pub(crate) fn offered_name(name: &str) -> String {
 }
 
 impl OfferedTool {
+    pub(crate) fn names(&self) -> Names<'_> {
+        Names { offered: &self.name, qualified: &self.qualified_name, optional_in: None }
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -18,10 +18,10 @@ pub(crate) struct Policies {
 
 #[derive(Default)]
 struct Policy {
-    allow: Option<GlobSet>,
+    allow: Option<Patterns>,
     /// `allow` without a bare `*`.
-    named: GlobSet,
-    deny: GlobSet,
+    named: Patterns,
+    deny: Patterns,
 }
 
 impl Policies {
@@ -44,14 +44,14 @@ impl Policies {
     }
 
     /// Whether an `allow` list of the caller's singles out one of `names`, as an optional tool needs.
-    pub fn asks_for(&self, caller: &Caller, names: [&str; 3]) -> bool {
+    pub fn asks_for(&self, caller: &Caller, names: Names<'_>) -> bool {
         let mut policies = std::iter::once(&self.global).chain(self.agents.get(caller.agent()));
-        policies.any(|policy| names.iter().any(|name| policy.named.is_match(name)))
+        policies.any(|policy| policy.named.match_any(names))
     }
 
     /// The config key that keeps the caller from the tool, if any. `allow` is matched against the names
     /// that call it; `deny` also against `shadowed`, its plain name where another plugin holds that.
-    pub fn objection(&self, caller: &Caller, names: [&str; 3], shadowed: &str) -> Option<String> {
+    pub fn objection(&self, caller: &Caller, names: Names<'_>, shadowed: &str) -> Option<String> {
         if let Some(key) = self.global.objection(names, shadowed) {
             return Some(key.to_owned());
         }
@@ -63,21 +63,51 @@ impl Policies {
 impl Policy {
     fn compile(policy: &ToolPolicy) -> Result<Self, Problem> {
         let named: Vec<_> = policy.allow.iter().flatten().filter(|it| it.trim() != "*").cloned().collect();
-        let allow = policy.allow.as_deref().map(globs).transpose()?;
-        Ok(Self { allow, named: globs(&named)?, deny: globs(&policy.deny)? })
+        let allow = policy.allow.as_deref().map(Patterns::compile).transpose()?;
+        Ok(Self { allow, named: Patterns::compile(&named)?, deny: Patterns::compile(&policy.deny)? })
     }
 
-    fn objection(&self, names: [&str; 3], shadowed: &str) -> Option<&'static str> {
-        let matches = |globs: &GlobSet| names.iter().any(|name| globs.is_match(name));
-        if !self.deny.is_empty() && (matches(&self.deny) || self.deny.is_match(shadowed)) {
+    fn objection(&self, names: Names<'_>, shadowed: &str) -> Option<&'static str> {
+        if self.deny.match_any(names) || self.deny.all.is_match(shadowed) {
             return Some("tools.deny");
         }
-        (!self.allow.as_ref().is_none_or(matches)).then_some("tools.allow")
+        (!self.allow.as_ref().is_none_or(|allow| allow.match_any(names))).then_some("tools.allow")
+    }
+}
+
+/// What a tool answers to.
+#[derive(Clone, Copy)]
+pub(crate) struct Names<'a> {
+    pub offered: &'a str,
+    /// `<plugin>__<tool>`.
+    pub qualified: &'a str,
+    /// The plugin's id, for a tool that is optional.
+    pub optional_in: Option<&'a str>,
+}
+
+#[derive(Default)]
+pub(crate) struct Patterns {
+    all: GlobSet,
+    /// Only those with `__` see a qualified name, or `fs_*` would take in all of a plugin called `fs`.
+    qualified: GlobSet,
+}
+
+impl Patterns {
+    pub fn compile<'a>(patterns: impl IntoIterator<Item = &'a String> + Copy) -> Result<Self, Problem> {
+        let qualified = patterns.into_iter().filter(|pattern| pattern.contains("__"));
+        Ok(Self { all: globs(patterns)?, qualified: globs(qualified)? })
+    }
+
+    pub fn match_any(&self, names: Names<'_>) -> bool {
+        !self.all.is_empty()
+            && (self.all.is_match(names.offered)
+                || self.qualified.is_match(names.qualified)
+                || names.optional_in.is_some_and(|plugin| self.all.is_match(plugin)))
     }
 }
 
 /// Patterns are spelled the way that names are offered, so `apply-patch` matches `apply_patch`.
-pub(crate) fn globs<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Result<GlobSet, Problem> {
+fn globs<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Result<GlobSet, Problem> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
         let mut in_class = false;
