@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
-use crate::{RawValue, RpcError};
+use crate::{RawValue, RpcError, as_text};
 
 const VERSION: &str = "2.0";
 
@@ -56,7 +56,17 @@ pub(crate) struct Received<'a> {
 
 impl<'a> Received<'a> {
     pub fn read(&mut self, line: &'a [u8]) -> Result<(), serde_json::Error> {
-        let mut json = serde_json::Deserializer::from_slice(line);
+        // As bytes, a line is read up to the one that is not UTF-8, but far more slowly.
+        match as_text(line) {
+            Some(text) => self.read_from(serde_json::Deserializer::from_str(text)),
+            None => self.read_from(serde_json::Deserializer::from_slice(line)),
+        }
+    }
+
+    fn read_from(
+        &mut self,
+        mut json: serde_json::Deserializer<impl serde_json::de::Read<'a>>,
+    ) -> Result<(), serde_json::Error> {
         json.deserialize_map(self)?;
         json.end()
     }

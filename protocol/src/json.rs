@@ -10,6 +10,11 @@ use crate::{ErrorKind, RpcError};
 /// One JSON value, as text.
 pub type Json = Box<RawValue>;
 
+/// Checks UTF-8 many times faster than the standard library does on text that is not ASCII.
+pub fn as_text(bytes: &[u8]) -> Option<&str> {
+    simdutf8::basic::from_utf8(bytes).ok()
+}
+
 pub fn to_json<T: serde::Serialize + ?Sized>(value: &T) -> Result<Json, RpcError> {
     serde_json::value::to_raw_value(value)
         .map_err(|error| RpcError::new(ErrorKind::Failed, format!("the value is not JSON: {error}")))

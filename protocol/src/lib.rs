@@ -17,7 +17,7 @@ mod tool_result;
 
 pub use error::{ErrorKind, RpcError};
 pub use frame::{Frame, FrameReader};
-pub use json::{Json, RawValue, check_json, parse_params, to_json};
+pub use json::{Json, RawValue, as_text, check_json, parse_params, to_json};
 pub use outbox::Outbox;
 pub use peer::{Handler, Peer, Pending, ProgressSink, Reply, Request, RequestError};
 pub use tool_result::ToolResult;

@@ -9,7 +9,7 @@ use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
 use openclaw_core::{Caller, Host, ToolCall};
-use openclaw_protocol::{Json, ProgressSink, RawValue, ToolResult};
+use openclaw_protocol::{Json, ProgressSink, RawValue, ToolResult, as_text};
 use rmcp::ErrorData;
 use rmcp::model::{ClientCapabilities, MetaObject, ProgressToken, ProtocolVersion, RequestId};
 use serde::de::value::MapAccessDeserializer;
@@ -64,7 +64,7 @@ fn no_arguments<'a>() -> &'a RawValue {
 
 impl PlainCall {
     pub fn parse(frame: &[u8]) -> Option<Self> {
-        let Object(envelope): Object<Envelope> = serde_json::from_str(str::from_utf8(frame).ok()?).ok()?;
+        let Object(envelope): Object<Envelope> = serde_json::from_str(as_text(frame)?).ok()?;
         let Envelope { jsonrpc: "2.0", method: "tools/call", id, params: Object(params) } = envelope else {
             return None;
         };

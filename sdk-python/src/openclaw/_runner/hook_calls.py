@@ -43,8 +43,11 @@ def serve_hook(plugin: "PluginBase", function: Callable[..., Any], *, in_file: b
         )
         if in_file and name.startswith("message_"):
             _add_message(ctx)
-        field = _REWRITABLE.get(name)
-        before = field and to_json(ctx.payload.get(field))
+        # Copied only if the handler looks: most guards pass most calls on the tool's name alone.
+        before: list[str] = []
+        if field := _REWRITABLE.get(name):
+            payload = ctx._payload
+            ctx._before_first_use = lambda: before.append(to_json(payload.get(field)))
         state = to_json(ctx.metadata) if ctx.metadata else "{}"
         return start(ctx, partial(_result, ctx, before, state, in_file))
 
@@ -59,14 +62,14 @@ def _add_message(ctx: HookContext) -> None:
 
 
 def _result(
-    ctx: HookContext, before: str | None, state: str, in_file: bool, returned: object
+    ctx: HookContext, before: list[str], state: str, in_file: bool, returned: object
 ) -> Json | None:
     result = {} if returned is None else _fields(ctx._name, returned)
     if in_file and result.pop("status", None) == "error":
         cause = result.get("error") or result.get("message") or "it gave no reason"
         raise PluginError(f'The handler returned the status "error": {cause}')
     if before:
-        _add_edits(_REWRITABLE[ctx._name], before, ctx.payload, result)
+        _add_edits(_REWRITABLE[ctx._name], before[0], ctx.payload, result)
     if ctx._system_prompts:
         texts = (*ctx._system_prompts, result.get("appendSystemContext"))
         result["appendSystemContext"] = "\n\n".join(filter(None, texts))

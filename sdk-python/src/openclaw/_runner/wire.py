@@ -48,7 +48,9 @@ to_json = json.JSONEncoder(
 def frame(head: str, body: object) -> bytes:
     """One line. `head` is the members before `body`, as in `"id":7,"result"`."""
     try:
-        line = f'{{"jsonrpc":"2.0",{head}:{to_json(body)}}}\n'.encode()
+        # The encoder is slow to set up, and most hooks have no opinion.
+        text = "null" if body is None else to_json(body)
+        line = f'{{"jsonrpc":"2.0",{head}:{text}}}\n'.encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise PluginError(
             f"The value cannot be sent as JSON: {error}",

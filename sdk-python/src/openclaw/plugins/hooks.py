@@ -49,7 +49,6 @@ class HookContext:
     ) -> None:
         self.event = spelling or event
         """As the handler spelled it."""
-        self.payload = payload or {}
         self.context = context or {}
         self.plugin = plugin
         self.metadata = metadata or {}
@@ -57,8 +56,18 @@ class HookContext:
         self.timestamp = time.time()
         """When the event arrived, in seconds since the epoch."""
         self._name = event
+        self._payload = payload or {}
+        self._before_first_use: Callable[[], None] | None = None
         self._verdict: dict[str, Any] = {}
         self._system_prompts: list[str] = []
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        """The event's fields."""
+        notify, self._before_first_use = self._before_first_use, None
+        if notify:
+            notify()
+        return self._payload
 
     @property
     def agent(self) -> Agent:
@@ -70,7 +79,7 @@ class HookContext:
 
     @property
     def tool_name(self) -> str:
-        return self.payload.get("toolName") or ""
+        return self._payload.get("toolName") or ""
 
     @property
     def params(self) -> dict[str, Any]:
