@@ -68,8 +68,9 @@ def test_the_hosts_paths_and_configured_webhooks_are_never_a_plugins(claw):
     add_mirror(claw, "greedy", *({**route, "auth": "plugin"} for route in refused + served))
     claw.configure({"webhooks": {"taken": {"secret": "s3cret"}}})
     claw.serve()
-    for path in ["/mcp", "/", "/tools/invoke", "/hooks/taken"]:
+    for path in ["/mcp", "/tools/invoke", "/hooks/taken"]:
         assert fetch(claw, path, {}, token=None).status == 401
+    assert b"The console needs JavaScript" in fetch(claw, "/", token=None).body
     assert fetch(claw, "/hooks/other", {}, token=None).status == 404
     assert fetch(claw, "/hooks/own", {}, token=None).json["route"] == "/hooks/own"
     assert len(claw.json("plugins", "inspect", "greedy")["warnings"]) == len(refused)
