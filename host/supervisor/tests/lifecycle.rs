@@ -93,7 +93,9 @@ proptest! {
 
     #[test]
     fn no_reload_fails_a_call_whether_it_works_or_not(steps in prop::collection::vec(gentle_step(), 0..30)) {
-        prop_assert_eq!(play(steps, false), []);
+        // Only a version that has run is one to go back to.
+        let serving = vec![Step::Call { millis: 0 }, Step::Wait { millis: 100 }];
+        prop_assert_eq!(play([serving, steps].concat(), false), []);
     }
 }
 

@@ -106,7 +106,8 @@ fn a_bad_policy_fails_everything() {
     }
     world.write(
         "openclaw.yaml",
-        "tools: {deny: exec}\nagents: {a: {model: m, tools: {allow: []}}}\nmodels: {x: '${GONE}'}",
+        "tools: {deny: exec}\nagents: {a: {model: openai/m, tools: {allow: []}}}\n\
+         models: {providers: {openai: {apiKey: '${GONE}'}}}",
     );
     let settings = world.discover().unwrap().settings;
     assert_eq!(
