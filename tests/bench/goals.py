@@ -269,6 +269,8 @@ def upstream():
 def idle():
     with State().serving() as host:
         yield Row("Host alone, idle, memory (PSS)", "MiB", partial(memory, host), "under 20 MiB")
+        heap = lambda: (host.memory_info().rss - host.memory_info().shared) / 2**20
+        yield Row("The same without the binary's pages", "MiB", heap)
         yield Row("Host alone, idle, CPU", "%", partial(host.cpu_percent, 2), "none measurable")
 
 

@@ -23,6 +23,8 @@ OPENCLAW, PEER = str(BUILT / "openclaw"), str(BUILT / "bench-peer")
 PINNED = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
 TOKEN = "benchmark-token"
 MARK = "needle"
+# The share of a core that the driver took in each run of throughput.
+DRIVER_LOADS = []
 
 SCRATCH = tempfile.TemporaryDirectory(prefix="bench")
 os.environ.update(XDG_CACHE_HOME=f"{SCRATCH.name}/cache", OPENCLAW_TOKEN=TOKEN)
@@ -94,7 +96,10 @@ def drive(request, *door, env=None, pinned=False, expect=MARK, **load):
     file.write_text(text.replace('"@ID@"', "@ID@"), "utf-8")
     options = [f"--{name.replace('_', '-')}={value}" for name, value in load.items()]
     command = [BUILT / "bench-driver", "--request", file, "--expect", expect, *options, *door]
-    return json.loads(subprocess.check_output([*(PINNED if pinned else []), *command], env=env))
+    measured = json.loads(subprocess.check_output([*(PINNED if pinned else []), *command], env=env))
+    if load.get("in_flight", 1) > 1 and door[0] != "library":
+        DRIVER_LOADS.append(measured["driverLoad"])
+    return measured
 
 
 def stdio(command, request=None, env=None, **load):
@@ -141,9 +146,9 @@ def running(command, env=None):
             left.kill()
 
 
-def memory(process, tree=True):
+def memory(process):
     """Proportional set size, in MiB."""
-    members = [process, *(process.children(recursive=True) if tree else [])]
+    members = [process, *process.children(recursive=True)]
     return sum(member.memory_full_info().pss for member in members) / 2**20
 
 

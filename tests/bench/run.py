@@ -14,10 +14,12 @@ import subprocess
 import features
 import goals
 import growth
-from rig import ROOT
+from rig import DRIVER_LOADS, ROOT
 
 
 def figure(value, unit):
+    if unit == "µs" and value >= 1000:
+        return figure(value / 1000, "ms")
     return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
@@ -35,7 +37,7 @@ def show(row, rounds):
     else:
         ratio = ours / theirs if row.unit == "calls/s" else theirs / ours
         verdict = f"{row.goal}x" + ("" if ratio >= row.goal else ", **missed**") if row.goal else ""
-        said = f"{ratio:.1f}x better"
+        said = f"{ratio:.1f}x better" if ratio >= 1 else f"{1 / ratio:.1f}x worse"
     cells = [row.name, figure(ours, row.unit), row.against, figure(theirs, row.unit), said, verdict]
     return f"| {' | '.join(cells)} |"
 
@@ -61,6 +63,8 @@ def main():
         for case in cases:
             for row in case():
                 print(show(row, options.rounds), flush=True)
+    if DRIVER_LOADS:
+        print(f"\nUnder load the driver took at most {max(DRIVER_LOADS):.0%} of a core.")
 
 
 if __name__ == "__main__":

@@ -100,10 +100,19 @@ def test_cancellation_gets_through_with_the_most_requests_in_flight(client):
 
 
 def test_a_client_that_stops_reading_holds_up_no_other_and_is_given_bounded_memory(claw):
-    claw.add_conformance("node")
+    # With no guard, whose deadline would run out in the queue on a slow machine.
+    source = """
+        const tools = { big: ({ size }) => "x".repeat(size), add: ({ a, b }) => a + b };
+        module.exports = (api) => {
+          for (const [name, execute] of Object.entries(tools)) {
+            api.registerTool({ name, inputSchema: { type: "object" }, execute });
+          }
+        };
+    """
+    claw.add("node", {"index.js": source}, entry="index.js")
     claw.entries(node={"limits": {"callsInFlight": 1}})
     stalled, other = RawClient(claw), RawClient(claw)
-    stalled.call("state")
+    stalled.call("add", a=1, b=2)
     params = {"name": "big", "arguments": {"size": 8 * MIB}, "_meta": MODERN_META}
     ids = range(100, 200)
     stalled.write(b"".join(line(id=id, method="tools/call", params=params) for id in ids))
