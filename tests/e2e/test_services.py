@@ -297,3 +297,10 @@ def test_the_example_installs_as_it_stands(claw):
     claw.call("define_term", term="canary release", meaning="a few users first")
     [match] = claw.call("look_up_term", query="canery")["structuredContent"]["matches"]
     assert match["meaning"] == "a few users first"
+
+
+def test_a_chain_whose_last_provider_is_missing_waits_visibly(claw):
+    claw.run("plugin", "install", ROOT / "examples/services", "--only", "glossary,terms", "--yes")
+    plugins = claw.json("plugins", "list")
+    assert [plugin["state"] for plugin in plugins] == ["waiting", "waiting"]
+    assert all("is waiting" in plugin["error"] for plugin in plugins)

@@ -107,7 +107,11 @@ impl Plugin {
         for standing in standings.into_iter().rev() {
             match standing {
                 Standing::Met => {}
-                Standing::Starting(provider) => held_up.push(HeldUp::new(self.clone(), &provider)),
+                Standing::Starting(provider) => {
+                    // Or the provider would wait to see whether this plugin offers what it lacks.
+                    is_seeking |= provider.state.lock().consuming.is_seeking;
+                    held_up.push(HeldUp::new(self.clone(), &provider));
+                }
                 Standing::Unknown => is_seeking = true,
                 Standing::Unmet(problem) => {
                     wait = Wait::Stuck(problem.about(format_args!("plugin `{}` is waiting", self.id)));
