@@ -97,13 +97,13 @@ def test_cursor_is_denied_what_its_event_cannot_express(ask):
     def shell(command):
         return ask("beforeShellExecution", command=command, cwd="/")
 
-    assert generic("ls") == shell("ls") == {}
+    assert (generic("ls"), shell("ls")) == ({"permission": "allow"}, {})
     assert (
         generic("rm a")
         == shell("rm a")
         == {"permission": "deny", "user_message": "no rm", "agent_message": "no rm"}
     )
-    assert generic("npm i") == {"updated_input": {"command": "pnpm i"}}
+    assert generic("npm i") == {"permission": "allow", "updated_input": {"command": "pnpm i"}}
     assert shell("npm i")["permission"] == generic("deploy")["permission"] == "deny"
     assert shell("deploy")["permission"] == "ask"
     assert (

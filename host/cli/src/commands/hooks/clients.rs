@@ -203,7 +203,9 @@ impl Request {
             (None, Some(question)) => {
                 say("deny", &format!("a guard wants approval, which Cursor cannot ask for here: {question}"))
             }
-            (None, None) => json!({"updated_input": new_input}),
+            (None, None) if can_ask => json!({}),
+            // Without a `permission` the call is refused. Cursor's own approval comes after this event.
+            (None, None) => json!({"permission": "allow", "updated_input": new_input}),
         }
     }
 }
