@@ -132,6 +132,7 @@ def test_no_secret_reaches_the_metrics_the_log_or_the_audit_log(claw, signed_url
     assert "key=[secret]" in metrics and log.count("printed [secret]") >= 4
     assert "\x1b" not in log
     assert [it["event"] for it in audit(claw, "blocks")] == ["blocked"] * 4 + ["unapproved"] * 4
+    assert {it["by"] for it in audit(claw, "blocks")} == {"vault"}
     assert audit(claw, "changes")[0]["source"].endswith("/vault.zip")
     for written in [metrics, log, str(audit(claw, "blocks")), str(audit(claw, "changes"))]:
         assert [line for line in written.split("\n") if "hush" in line] == []

@@ -9,7 +9,7 @@ use openclaw_protocol::{ErrorKind, Json, RawValue, RpcError, ToolResult, to_json
 use serde::Serialize;
 
 use crate::catalogue::Catalogue;
-use crate::hooks::{Context, Occasion, Outcome};
+use crate::hooks::{Context, Occasion, Outcome, REQUIRE_APPROVAL};
 use crate::tools::{check_arguments, run};
 use crate::{Caller, Host, OfferedTool, ToolCall};
 
@@ -117,10 +117,11 @@ async fn approved_arguments(
             error.with_hint("a `before_tool_call` hook rewrote them; see `openclaw hooks list`")
         })?;
     }
-    if let Some(wanted) = outcome.result.get("requireApproval").filter(|wanted| wanted.get() != "false") {
+    if let Some(wanted) = outcome.result.get(REQUIRE_APPROVAL).filter(|wanted| wanted.get() != "false") {
         let arguments = rewritten.as_deref().unwrap_or(call.arguments);
         if let Err(why) = crate::approval::ask(call.caller, offered.name(), arguments, wanted).await {
-            host.audit_refusal("unapproved", offered, call.caller, "requireApproval");
+            let guard = outcome.wants_approval.as_ref().map_or("", |guard| &guard.id);
+            host.audit_refusal("unapproved", offered, call.caller, guard);
             return Err(blocked(why));
         }
     }

@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Outcome;
 use super::chain::Handler;
+use super::{Outcome, REQUIRE_APPROVAL};
 use crate::plugin::Plugin;
 
 /// An object whose values stay as text, so that numbers and order pass through unharmed.
@@ -26,11 +26,19 @@ pub(super) struct Merger {
     reason: Option<String>,
     /// The plugin that was asked last.
     pub last_asked: Option<Arc<Plugin>>,
+    wants_approval: Option<Arc<Plugin>>,
 }
 
 impl Merger {
     pub fn new(event: &'static Event) -> Self {
-        Self { event, result: Fields::new(), rewritten: None, reason: None, last_asked: None }
+        Self {
+            event,
+            result: Fields::new(),
+            rewritten: None,
+            reason: None,
+            last_asked: None,
+            wants_approval: None,
+        }
     }
 
     pub fn payload<'a>(&'a self, original: &'a RawValue) -> &'a RawValue {
@@ -66,7 +74,16 @@ impl Merger {
 
     pub fn finish(self) -> (Option<Json>, Outcome) {
         let stopped = self.is_stopped();
-        (self.rewritten, Outcome { result: self.result, stopped, reason: self.reason, observers: None })
+        (
+            self.rewritten,
+            Outcome {
+                result: self.result,
+                stopped,
+                reason: self.reason,
+                wants_approval: self.wants_approval,
+                observers: None,
+            },
+        )
     }
 
     /// Stops the chain if the answer calls for that, and returns the fields that are left to merge.
@@ -103,6 +120,9 @@ impl Merger {
 
     fn merge(&mut self, field: String, new: Json) {
         let Some(old) = self.result.get(&field) else {
+            if field == REQUIRE_APPROVAL {
+                self.wants_approval.clone_from(&self.last_asked);
+            }
             self.result.insert(field, new);
             return;
         };

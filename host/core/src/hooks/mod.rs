@@ -38,6 +38,8 @@ pub(crate) struct Occasion {
     pub caller: Caller,
 }
 
+pub(crate) const REQUIRE_APPROVAL: &str = "requireApproval";
+
 pub struct Outcome {
     /// The handlers' results, merged by the event's rules.
     pub result: Fields,
@@ -45,6 +47,8 @@ pub struct Outcome {
     pub stopped: bool,
     /// Why, if it was stopped.
     pub reason: Option<String>,
+    /// The plugin that set [`REQUIRE_APPROVAL`].
+    pub(crate) wants_approval: Option<Arc<crate::plugin::Plugin>>,
     observers: Option<JoinHandle<()>>,
 }
 
