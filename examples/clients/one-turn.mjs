@@ -3,6 +3,10 @@
 import { Client, ClientError } from "openclaw-plugin-sdk/client";
 
 const [url, name, args] = process.argv.slice(2);
+if (args === undefined) {
+  console.error("usage: one-turn.mjs URL TOOL JSON");
+  process.exit(2);
+}
 const host = new Client({ url });
 for (const tool of await host.tools()) console.log(`tool: ${tool.name}`);
 

@@ -5,6 +5,8 @@ import sys
 
 from openclaw.client import Client, ClientError
 
+if len(sys.argv) != 4:
+    sys.exit("usage: one_turn.py URL TOOL JSON")
 url, name, arguments = sys.argv[1:]
 host = Client(url)
 for tool in host.tools():

@@ -107,6 +107,16 @@ def test_a_cancelled_reply_is_not_shown_traced_or_stored(claw, model):
     assert "flagged" not in done.stdout + done.stderr + str(transcript(claw))
 
 
+def test_the_trace_stays_off_the_replys_line_when_both_go_to_one_place(claw, model):
+    use(claw, model)
+    model.will("the reply")
+    merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    lines = (
+        claw.spawn("agent", "--message", "hi", "--trace", **merged).communicate()[0].splitlines()
+    )
+    assert "the reply" in lines and "trace: agent_end" in lines
+
+
 def test_a_run_fires_its_events_in_order(claw, model):
     turn = "llm_input model_call_started model_call_ended llm_output"
     expected = f"""message_received before_dispatch session_start before_agent_reply

@@ -49,3 +49,11 @@ def test_a_kernel_without_landlock_is_a_problem_and_an_old_one_leaves_more_open(
     none = claw.json("doctor", env={"OPENCLAW_LANDLOCK_ABI": "0"}, code=1)
     assert "sandbox: off" in none["problems"][0]["message"]
     assert left_open(none) > left_open(claw.json("doctor"))
+
+
+def test_a_shim_with_no_version_to_run_is_reported_in_its_own_words(claw, tmp_path):
+    shim = tmp_path / "cargo"
+    shim.write_text("#!/bin/sh\necho no default toolchain >&2; exit 1\n")
+    shim.chmod(0o755)
+    said = claw.run("doctor", env={"PATH": f"{tmp_path}:{claw.env['PATH']}"}).stdout
+    assert f"{shim}: no default toolchain" in said

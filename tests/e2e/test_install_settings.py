@@ -72,6 +72,15 @@ def test_a_plugin_that_lacks_config_installs_and_runs_once_it_is_set(claw, tmp_p
     assert "overrides" in claw.run("plugin", "config", "demo", "city=Oslo").stderr
 
 
+def test_config_names_secret_variables_and_counts_only_real_changes(claw, demo):
+    assert "demo has no config" in claw.run("plugin", "config", "demo").stderr
+    claw.run("plugin", "config", "demo", "--secret", "TOKEN", input="hush")
+    shown = claw.run("plugin", "config", "demo")
+    assert "TOKEN" in shown.stderr and "hush" not in shown.stdout + shown.stderr
+    said = claw.run("plugin", "config", "demo", "--unset", "TOKEN", "--unset", "absent").stderr
+    assert "Changed 1 setting " in said and "nothing is stored for absent" in said
+
+
 def test_a_secret_typed_at_a_terminal_is_not_shown(claw, demo):
     def type_secret(terminal):
         until(lambda: not termios.tcgetattr(terminal)[3] & termios.ECHO)

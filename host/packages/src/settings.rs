@@ -60,9 +60,10 @@ impl Packages<'_> {
         Ok(self.draft(&self.find(id)?, &Stored::read(self.paths)?)?.masked_config())
     }
 
-    /// Stores all of `edits`, or none if one breaks the schema.
-    pub async fn configure(&self, id: &str, edits: &[Edit]) -> Result<(), Problem> {
+    /// Stores all of `edits`, or none if one breaks the schema. Returns how many were not in vain.
+    pub async fn configure(&self, id: &str, edits: &[Edit]) -> Result<usize, Problem> {
         let (found, entry) = (self.find(id)?, config_entry(self.paths, id)?);
+        let mut made = edits.len();
         let values = Stored::update(self.paths, |stored| {
             let spec = self.draft(&found, stored)?.spec;
             let mut values = Vec::new();
@@ -78,7 +79,8 @@ impl Packages<'_> {
                     }
                     Edit::Unset(key) if stored.unset(id, key) => {}
                     Edit::Unset(key) => {
-                        self.frontend.warn(&Problem::new(format!("nothing is stored for {key}")))
+                        made -= 1;
+                        self.frontend.warn(&Problem::new(format!("nothing is stored for {key}")));
                     }
                 }
             }
@@ -98,7 +100,18 @@ impl Packages<'_> {
                 self.frontend.warn(&self.overridden(id, &format!("config.{key}")));
             }
         }
-        self.take_effect(id).await
+        self.take_effect(id).await.map(|()| made)
+    }
+
+    /// The names of the environment variables that are stored as secrets.
+    pub fn secret_variables(&self, id: &str) -> Result<Vec<String>, Problem> {
+        let mut stored = Stored::read(self.paths)?;
+        let spec = self.draft(&self.find(id)?, &stored)?.spec;
+        let secrets = stored.secrets.remove(id).unwrap_or_default().into_iter();
+        Ok(secrets
+            .filter(|(name, value)| spec.secret_value(name, value).is_none())
+            .map(|(name, _)| name)
+            .collect())
     }
 
     pub fn grants(&self, id: &str) -> Result<Grants, Problem> {

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -80,12 +80,18 @@ impl Interpreter {
                 .find_program(plan, name)
                 .ok_or_else(|| Problem::new(format!("`{name}` is not on PATH"))),
         };
-        let said = found
-            .as_ref()
-            .ok()
-            .and_then(|it| Command::new(it).arg("--version").current_dir("/").output().ok());
-        let version = said.map(|said| String::from_utf8_lossy(&said.stdout).trim().to_owned());
-        Self { name, path: found.clone().ok(), version, error: found.err() }
+        let version = found.as_ref().map_err(Problem::clone).and_then(|path| version_of(path));
+        Self { name, path: found.ok(), version: version.clone().ok(), error: version.err() }
+    }
+}
+
+/// A version manager's shim is on `PATH` even when it has no version to run.
+fn version_of(program: &Path) -> Result<String, Problem> {
+    let said = Command::new(program).arg("--version").current_dir("/").output().context(program.display())?;
+    let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
+    match said.status.success() {
+        true => Ok(text(&said.stdout)),
+        false => Err(Problem::new(text(&said.stderr)).about(program.display())),
     }
 }
 
@@ -146,8 +152,10 @@ fn describe(findings: &Findings) {
     }
     output::line("Interpreters");
     for Interpreter { name, path, version, error } in &findings.interpreters {
-        let found =
-            path.as_ref().map(|path| format!("{}, {}", version.as_deref().unwrap_or("?"), path.display()));
+        let found = version
+            .as_ref()
+            .zip(path.as_ref())
+            .map(|(version, path)| format!("{version}, {}", path.display()));
         output::field(name, found.or(error.as_ref().map(Problem::to_string)).unwrap_or_default());
     }
     output::line("Plugins and config");

@@ -89,10 +89,9 @@ impl Catalogue {
                 format!("`{id}` is chosen to provide `{name}`, and no enabled plugin of that id does"),
                 format!("enable it, or correct services.{name}.provider in openclaw.yaml"),
             ),
-            (None, None) => (
-                format!("no enabled plugin provides `{name}`"),
-                "install or enable one that does; see `openclaw services list`".to_owned(),
-            ),
+            (None, None) => {
+                (format!("no enabled plugin provides `{name}`"), "install or enable one that does".to_owned())
+            }
         };
         Err(Problem::new(message).with_hint(hint))
     }

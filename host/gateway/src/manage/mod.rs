@@ -154,7 +154,7 @@ impl ManageServer for Manager {
         let secrets = secrets.into_iter().flatten().map(|(name, value)| Edit::Secret { name, value });
         let edits: Vec<_> = unset.into_iter().flatten().map(Edit::Unset).chain(set).chain(secrets).collect();
         let operator = self.operator();
-        operator.outcome(self.packages(&operator).configure(&id, &edits).await)
+        operator.outcome(self.packages(&operator).configure(&id, &edits).await.map(drop))
     }
 
     async fn grant(&self, id: String, words: Vec<String>, revoke: Option<bool>) -> RpcResult<Vec<Problem>> {

@@ -7,7 +7,7 @@ use crate::session::{self, Answer};
 use crate::{Outcome, output};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  openclaw command todos add buy milk")]
+#[command(after_help = "Examples:\n  openclaw command\n  openclaw command new --session main")]
 pub struct Args {
     /// With or without its slash. Leave it out to list the commands
     name: Option<String>,

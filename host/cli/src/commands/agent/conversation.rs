@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use jsonrpsee::core::client::Client;
+use nix::sys::stat::fstat;
 use openclaw_agent::{Ending, Event, Input, Reply};
 use openclaw_core::{Question, Step};
 use openclaw_gateway::control::{AgentApiClient, Update};
@@ -147,7 +148,7 @@ impl Conversation {
     }
 
     fn note(&mut self, text: impl std::fmt::Display) {
-        if io::stdout().is_terminal() {
+        if self.is_mid_line && shares_stdout_with_stderr() {
             self.end_line();
         }
         output::note(text);
@@ -158,4 +159,11 @@ impl Conversation {
             output::piece("\n");
         }
     }
+}
+
+/// As on a terminal, and after `2>&1`.
+fn shares_stdout_with_stderr() -> bool {
+    let [out, error] =
+        [fstat(io::stdout()), fstat(io::stderr())].map(|it| it.map(|file| (file.st_dev, file.st_ino)));
+    out == error
 }

@@ -46,13 +46,20 @@ impl Args {
             edits.push(Edit::Secret { value: read_secret(&name)?, name });
         }
         if !edits.is_empty() {
-            packages.configure(&id, &edits).await?;
-            terminal.done("Changed", edits.len(), "setting");
+            let made = packages.configure(&id, &edits).await?;
+            terminal.done("Changed", made, "setting");
         }
         if edits.is_empty() || self.format.json {
+            let variables = packages.secret_variables(&id)?;
             self.format.show(&packages.config(&id)?, |config| {
-                for (key, value) in config.as_object().into_iter().flatten() {
+                let values: Vec<_> = config.as_object().into_iter().flatten().collect();
+                for (key, value) in &values {
                     output::line(format_args!("{} = {value}", output::one_line(key)));
+                }
+                if !variables.is_empty() {
+                    output::note(format_args!("Secret variables: {}", variables.join(", ")));
+                } else if values.is_empty() {
+                    output::note(format_args!("{id} has no config."));
                 }
             });
         }

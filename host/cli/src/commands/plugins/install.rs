@@ -100,6 +100,7 @@ impl Tally {
         for Report { id, version, updated, changed, .. } in &self.reports {
             match updated {
                 _ if !changed => note(format_args!(" = {id} {version} is up to date")),
+                Some(old) if old == version => note(format_args!(" ~ {id} {version}, installed again")),
                 Some(old) => note(format_args!(" ~ {id} {old} -> {version}")),
                 None => note(format_args!(" + {id} {version}")),
             }

@@ -86,7 +86,7 @@ impl Login {
         let mut credentials = Credentials { name, password: ask("Password", true)?, register: false };
         let mut account = registry.login(paths, &credentials).await?;
         if account.is_none() {
-            note(format_args!("{} is a new account", credentials.name));
+            note(format_args!("{} has no account yet; asking for one", credentials.name));
             if io::stdin().is_terminal() && ask("The password again", true)? != credentials.password {
                 return Err(Problem::new("the passwords differ; no account was made").into());
             }
