@@ -43,7 +43,8 @@ impl Host {
         }
         let context = to_json(&Context::from(caller))?;
         let call = CallCommand { name: command.name.clone(), args: args.trim().to_owned(), context };
-        let reply = member.ask(method::CALL_COMMAND, &call, &format!("/{}", command.name), caller).await?;
+        let reply =
+            member.plugin.ask(method::CALL_COMMAND, &call, &format!("/{}", command.name), caller).await?;
         Ok(parse_params::<Option<CommandReply>>(&reply)?.unwrap_or_default())
     }
 }

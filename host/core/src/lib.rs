@@ -4,6 +4,7 @@
 //! [`Host::call_tool`].
 
 mod approval;
+mod ask;
 mod call_counts;
 mod caller;
 mod catalogue;

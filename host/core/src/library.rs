@@ -4,13 +4,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use openclaw_manifest::Limits;
 use openclaw_protocol::library::{
     GetPrompt, PromptDefinition, ReadResource, ResourceDefinition, ResourceTemplateDefinition,
 };
 use openclaw_protocol::messages::{Registrations, method};
 use openclaw_protocol::{ErrorKind, RpcError, parse_params};
-use openclaw_supervisor::Call;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -168,15 +166,5 @@ async fn ask(
     params: &(impl Serialize + Sync),
     caller: &Caller,
 ) -> Result<Value, RpcError> {
-    let supervisor = member.plugin.supervisor().await?;
-    let call = Call {
-        method,
-        params,
-        label: &method.into(),
-        timeout: supervisor.plan().limits.call_timeout.unwrap_or(Limits::DEFAULT_CALL_TIMEOUT),
-        nested: caller.is_nested(),
-        context: Some(caller.inner(None)),
-        on_progress: None,
-    };
-    parse_params(&supervisor.call(call).await?)
+    parse_params(&member.plugin.ask(method, params, method, caller).await?)
 }

@@ -1,9 +1,7 @@
 //! Plugins' methods and programs. On a clash of names, the first installed plugin's is the one that runs.
 
-use openclaw_manifest::Limits;
 use openclaw_protocol::messages::{CallMethod, Named, ProgramOutput, Registrations, RunProgram, method};
 use openclaw_protocol::{ErrorKind, Json, RpcError, parse_params};
-use openclaw_supervisor::Call;
 use serde::Serialize;
 
 use crate::catalogue::Member;
@@ -36,29 +34,6 @@ impl Host {
             RpcError::new(ErrorKind::NotFound, format!("no enabled plugin has the {noun} `{name}`"))
                 .with_hint("`openclaw plugins inspect ID` shows what a plugin has")
         })?;
-        owner.ask(method, params, name, &Caller::default()).await
-    }
-}
-
-impl Member {
-    /// A request with the plugin's usual deadline. `label` names it in errors.
-    pub(crate) async fn ask(
-        &self,
-        method: &'static str,
-        params: &(impl Serialize + Sync),
-        label: &str,
-        caller: &Caller,
-    ) -> Result<Json, RpcError> {
-        let supervisor = self.plugin.supervisor().await?;
-        let call = Call {
-            method,
-            params,
-            label: &label.into(),
-            timeout: supervisor.plan().limits.call_timeout.unwrap_or(Limits::DEFAULT_CALL_TIMEOUT),
-            nested: caller.is_nested(),
-            context: Some(caller.inner(None)),
-            on_progress: None,
-        };
-        supervisor.call(call).await
+        owner.plugin.ask(method, params, name, &Caller::default()).await
     }
 }

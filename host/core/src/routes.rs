@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use openclaw_manifest::Limits;
 use openclaw_protocol::messages::{HttpRequest, HttpResponse, RouteDefinition, RouteMatch, method};
 use openclaw_protocol::{ErrorKind, RpcError};
-use openclaw_supervisor::Call;
 
 use crate::catalogue::Member;
 use crate::plugin::Plugin;
@@ -119,17 +117,9 @@ impl Route {
 
     /// Dropping the future cancels the request.
     pub async fn ask(&self, request: &HttpRequest) -> Result<HttpResponse, RpcError> {
-        let supervisor = self.plugin.supervisor().await?;
-        let call = Call {
-            method: method::HTTP_REQUEST,
-            params: request,
-            label: &self.definition.path.as_str().into(),
-            timeout: supervisor.plan().limits.call_timeout.unwrap_or(Limits::DEFAULT_CALL_TIMEOUT),
-            nested: false,
-            context: Some(Caller::default().inner(None)),
-            on_progress: None,
-        };
-        serde_json::from_str(supervisor.call(call).await?.get()).map_err(|error| {
+        let answer =
+            self.plugin.ask(method::HTTP_REQUEST, request, &self.definition.path, &Caller::default()).await?;
+        serde_json::from_str(answer.get()).map_err(|error| {
             RpcError::new(ErrorKind::BadMessage, format!("the answer is not an HTTP response: {error}"))
         })
     }
