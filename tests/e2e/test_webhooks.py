@@ -3,7 +3,9 @@
 import hmac
 import http.client
 import json
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from urllib.parse import urlencode
 
 from harness import until
@@ -117,6 +119,23 @@ def test_deliveries_wait_for_a_handler_in_a_bounded_queue(claw):
     until(lambda: not outstanding(claw))
     assert sorted(event["deliveryId"] for event in heard(claw)) == ["a", "b"]
     assert send(claw, "c").status == 202
+
+
+def test_a_queue_of_format_1_keeps_its_deliveries_and_its_bound(claw):
+    host = set_up(claw, maxQueued=2)
+    send(claw, "a")
+    host.terminate()
+    host.wait()
+    with closing(sqlite3.connect(claw.state / "host/webhooks.sqlite")) as queue:
+        queue.executescript(
+            """DROP TRIGGER arrive; DROP TRIGGER leave; DROP TABLE backlogs; DROP INDEX states;
+            PRAGMA user_version = 1"""
+        )
+    claw.serve()
+    assert [send(claw, id).status for id in "bc"] == [202, 503]
+    claw.add("recorder", {"index.cjs": RECORDER}, entry="index.cjs")
+    until(lambda: not outstanding(claw))
+    assert sorted(event["deliveryId"] for event in heard(claw)) == ["a", "b"]
 
 
 def test_a_delivery_outlives_its_handlers_crash(claw):

@@ -13,7 +13,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
 
-/// A delivery that every handler has taken leaves only its id behind, in `seen`.
+/// A delivery that every handler has taken leaves only its id behind, in `seen`. `backlogs` keeps
+/// the totals of `deliveries`, so that an arrival costs the same however many are queued.
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE seen (name TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, UNIQUE (name, id));
     CREATE TABLE deliveries (
@@ -24,6 +25,15 @@ const MIGRATIONS: &[&str] = &["
     CREATE INDEX turns ON deliveries (name, state, due, number, size);
     CREATE TABLE payloads (number INTEGER PRIMARY KEY, json TEXT NOT NULL);
     CREATE TRIGGER forget AFTER DELETE ON deliveries BEGIN DELETE FROM payloads WHERE number = old.number; END;
+", "
+    CREATE TABLE backlogs (name TEXT PRIMARY KEY, count INTEGER NOT NULL, size INTEGER NOT NULL);
+    INSERT INTO backlogs SELECT name, count(*), sum(size) FROM deliveries GROUP BY name;
+    CREATE TRIGGER arrive AFTER INSERT ON deliveries BEGIN
+        INSERT INTO backlogs VALUES (new.name, 1, new.size)
+        ON CONFLICT DO UPDATE SET count = count + 1, size = size + new.size; END;
+    CREATE TRIGGER leave AFTER DELETE ON deliveries BEGIN
+        UPDATE backlogs SET count = count - 1, size = size - old.size WHERE name = old.name; END;
+    CREATE INDEX states ON deliveries (state, due);
 "];
 /// For each webhook.
 const MAX_QUEUED_BYTES: i64 = 512 << 20;
@@ -196,7 +206,7 @@ fn store(queue: &Connection, arrival: &Arrival) -> rusqlite::Result<Admission> {
     if queue.prepare_cached(known)?.exists([name, id])? {
         return Ok(Admission::Duplicate);
     }
-    let full = "SELECT count(*) >= ? OR total(size) > ? FROM deliveries WHERE name = ?";
+    let full = "SELECT total(count) >= ? OR total(size) > ? FROM backlogs WHERE name = ?";
     let limits = params![max_queued, MAX_QUEUED_BYTES - size, name];
     if queue.prepare_cached(full)?.query_row(limits, |row| row.get(0))? {
         return Ok(Admission::Full);
@@ -228,7 +238,7 @@ fn record(queue: &Connection, turn: &Turn) -> rusqlite::Result<()> {
 }
 
 fn due(queue: &Connection, running: &[(i64, String)], now: i64) -> rusqlite::Result<Vec<(Turn, String)>> {
-    let mut names = queue.prepare_cached("SELECT DISTINCT name FROM deliveries")?;
+    let mut names = queue.prepare_cached("SELECT name FROM backlogs WHERE count > 0")?;
     let mut first = queue.prepare_cached(
         "SELECT * FROM deliveries JOIN payloads USING (number)
         WHERE name = ? AND state = 'pending' AND due <= ? AND number NOT IN (SELECT value FROM json_each(?))
