@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use openclaw_manifest::HookSource;
-use openclaw_protocol::messages::{Activate, RegistryEntry};
+use openclaw_protocol::messages::{Activate, RegistryEntry, ToolDefinition};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -169,8 +169,17 @@ impl OfferedTool {
         self.tool.definition.description.as_deref().unwrap_or_default()
     }
 
-    pub fn input_schema(&self) -> &Value {
+    pub fn input_schema(&self) -> &Arc<Map<String, Value>> {
         &self.tool.input.json
+    }
+
+    pub fn output_schema(&self) -> Option<&Arc<Map<String, Value>>> {
+        self.tool.output.as_ref().map(|schema| &schema.json)
+    }
+
+    /// As the plugin registered it, less the schemas.
+    pub fn definition(&self) -> &ToolDefinition {
+        &self.tool.definition
     }
 
     /// The id of the plugin that provides it.
@@ -189,20 +198,20 @@ impl Serialize for OfferedTool {
             title: Option<&'a str>,
             #[serde(skip_serializing_if = "Option::is_none")]
             description: Option<&'a str>,
-            input_schema: &'a Value,
+            input_schema: &'a Map<String, Value>,
             #[serde(skip_serializing_if = "Option::is_none")]
-            output_schema: Option<&'a Value>,
+            output_schema: Option<&'a Arc<Map<String, Value>>>,
             #[serde(skip_serializing_if = "Option::is_none")]
             annotations: Option<&'a Map<String, Value>>,
         }
 
-        let Tool { definition, input, output, .. } = &*self.tool;
+        let definition = self.definition();
         McpTool {
             name: &self.name,
             title: definition.title.as_deref(),
             description: definition.description.as_deref(),
-            input_schema: &input.json,
-            output_schema: output.as_ref().map(|schema| &schema.json),
+            input_schema: self.input_schema(),
+            output_schema: self.output_schema(),
             annotations: definition.annotations.as_ref(),
         }
         .serialize(serializer)

@@ -106,10 +106,8 @@ fn paragraphs(texts: impl IntoIterator<Item = String>) -> String {
 }
 
 fn describe(offered: &OfferedTool) -> Tool {
-    let mut schema = offered.input_schema().clone();
+    let mut schema = serde_json::Map::clone(offered.input_schema());
     // OpenAI refuses an object's schema that has none.
-    if schema.get("properties").is_none() {
-        schema["properties"] = json!({});
-    }
-    Tool::new(offered.name()).with_description(offered.description()).with_schema(schema)
+    schema.entry("properties").or_insert_with(|| json!({}));
+    Tool::new(offered.name()).with_description(offered.description()).with_schema(schema.into())
 }

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use jsonschema::json::{JsonText, JsonTextNode};
 use jsonschema::{Keyword, ValidationError};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 pub const KEYWORD: &str = "x-openclaw-step";
 const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
@@ -24,8 +24,8 @@ thread_local! {
 struct OutOfSteps;
 
 /// `schema` with [`KEYWORD`] in front of each reference.
-pub fn metered(schema: &Value) -> Result<Value, String> {
-    let mut schema = schema.clone();
+pub fn metered(schema: &Map<String, Value>) -> Result<Value, String> {
+    let mut schema = Value::Object(schema.clone());
     match meter(&mut schema) {
         ..=MOST_REFERENCES => Ok(schema),
         count => Err(format!("has {count} references, and the limit is {MOST_REFERENCES}")),

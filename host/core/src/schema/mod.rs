@@ -2,13 +2,13 @@
 
 mod metering;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::json::{JsonText, JsonTextNode};
 use jsonschema::{PatternOptions, Validator};
 use openclaw_protocol::RawValue;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 const MOST_FAULTS: usize = 5;
 const LONGEST_SHOWN_VALUE: usize = 80;
@@ -17,7 +17,7 @@ const LONGEST_FAULT: usize = 400;
 const BACKTRACK_LIMIT: usize = 100_000;
 
 pub(crate) struct Schema {
-    pub json: Value,
+    pub json: Arc<Map<String, Value>>,
     /// Compiled at first use: most of thousands of tools are only ever listed.
     validator: OnceLock<Result<Validator<JsonText>, String>>,
 }

@@ -15,7 +15,7 @@ use openclaw_protocol::MAX_FRAME_BYTES;
 use rmcp::model::{ClientNotification, ClientRequest, JsonRpcMessage, ProtocolVersion, ServerJsonRpcMessage};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -151,8 +151,6 @@ fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
 }
 
 /// Whether some argument must be repeated in an `Mcp-Param-` header.
-fn names_a_header(schema: &Value) -> bool {
-    schema.as_object().is_some_and(|fields| {
-        fields.iter().any(|(key, value)| key == "x-mcp-header" || names_a_header(value))
-    })
+fn names_a_header(schema: &Map<String, Value>) -> bool {
+    schema.iter().any(|(key, value)| key == "x-mcp-header" || value.as_object().is_some_and(names_a_header))
 }

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::sync::{Arc, Once};
 
-use openclaw_core::{Caller, Host, ToolCall};
+use openclaw_core::{Caller, Host, OfferedTool, ToolCall};
 use openclaw_protocol::{ProgressSink, ToolResult, to_json};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
@@ -13,7 +13,6 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::json;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -96,7 +95,7 @@ impl ServerHandler for Handler {
 
     /// For the check of `Mcp-Param-` headers.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        serde_json::from_value(json!(self.host.tool(name)?)).ok()
+        self.host.tool(name).as_ref().map(typed_tool)
     }
 
     async fn list_tools(
@@ -106,9 +105,7 @@ impl ServerHandler for Handler {
     ) -> Result<ListToolsResult, ErrorData> {
         self.begin_list(List::Tools, request, &context).await?;
         let tools = self.host.tools(&self.caller).await;
-        let tools =
-            serde_json::from_value(json!(tools)).expect("core offers only tools that are valid in MCP");
-        let mut result = ListToolsResult::with_all_items(tools);
+        let mut result = ListToolsResult::with_all_items(tools.iter().map(typed_tool).collect());
         result.meta = era(&context).result_meta().cloned();
         Ok(result)
     }
@@ -254,4 +251,17 @@ fn typed_result(result: &ToolResult) -> CallToolResult {
     serde_json::to_value(result).and_then(serde_json::from_value).unwrap_or_else(|error| {
         CallToolResult::error(vec![ContentBlock::text(format!("the result is not valid in MCP: {error}"))])
     })
+}
+
+/// Shares the schemas, which are most of a list.
+fn typed_tool(offered: &OfferedTool) -> Tool {
+    let definition = offered.definition();
+    let description = definition.description.clone().map(Into::into);
+    let mut tool = Tool::new_with_raw(offered.name().to_owned(), description, offered.input_schema().clone());
+    tool.title.clone_from(&definition.title);
+    tool.output_schema = offered.output_schema().cloned();
+    tool.annotations = (definition.annotations.as_ref()).map(|hints| {
+        serde::Deserialize::deserialize(hints).expect("core offers only annotations that are valid in MCP")
+    });
+    tool
 }
