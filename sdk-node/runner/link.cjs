@@ -10,7 +10,7 @@ const { Parents } = require("./parents.cjs");
 class Link {
   /** @type {Map<number, Call>} */
   #serving = new Map();
-  /** @type {Map<number, {resolve(result: Json): void, reject(error: unknown): void, onProgress?(report: Json): void}>} */
+  /** @type {Map<number, {resolve(result: Json): void, reject(error: unknown): void, onProgress?(report: Json): void, owner?: Call}>} */
   #waiting = new Map();
   parents = new Parents();
   /** @type {Map<string, (params: Json) => void>} What to do with the host's notifications. */
@@ -45,17 +45,17 @@ class Link {
   /**
    * @param {string} method
    * @param {object} fields
-   * @param {{signal?: AbortSignal, onProgress?(report: Json): void}} [options]
+   * @param {{signal?: AbortSignal, onProgress?(report: Json): void, owner?: Call}} [options]
    * @returns {Promise<Json>}
    */
-  request(method, fields, { signal, onProgress } = {}) {
+  request(method, fields, { signal, onProgress, owner } = {}) {
     let abort = () => {};
     const answer = new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const id = ++this.#lastId;
       const params = { ...fields, parent: this.parents.current(this.#serving.size)?.id };
       writeFrame(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
-      this.#waiting.set(id, { resolve, reject, onProgress });
+      this.#waiting.set(id, { resolve, reject, onProgress, owner });
       abort = () => this.#withdraw(id, signal?.reason);
     });
     if (!signal) return answer;
@@ -75,9 +75,9 @@ class Link {
    * @returns {Promise<Json>}
    */
   nested(method, fields, { signal, onProgress }) {
-    const signals = [signal, this.parents.current(this.#serving.size)?.signal].filter((it) => !!it);
     return this.request(method, fields, {
-      signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0],
+      signal,
+      owner: this.parents.current(this.#serving.size),
       onProgress: ({ progress, total, message }) => onProgress?.(progress, total, message),
     });
   }
@@ -106,9 +106,17 @@ class Link {
       }
     } else if (method === "$/cancel") {
       const call = this.#serving.get(params?.id);
-      if (call && this.#end(call)) call.cancel();
+      if (call && this.#end(call)) this.#cancel(call);
     } else {
       this.listeners.get(method)?.(params);
+    }
+  }
+
+  /** @param {Call} call */
+  #cancel(call) {
+    call.cancel();
+    for (const [id, { owner }] of this.#waiting) {
+      if (owner === call) this.#withdraw(id, call.signal.reason);
     }
   }
 

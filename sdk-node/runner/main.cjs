@@ -1,26 +1,35 @@
-// The process that the host starts for a Node plugin.
+// What the host starts for a Node plugin: `main.cjs [PACK]`.
+//
+// Finding and compiling the runner's thirty modules takes Node as long as its own start. The pack, from
+// precompile.cjs, holds them ready. V8 compiles afresh whatever was made under other flags.
 
-const { traceOf } = require("./errors.cjs");
-const { Lifecycle } = require("./lifecycle.cjs");
+const { readFileSync } = require("node:fs");
+const Module = require("node:module");
+const { dirname, join } = require("node:path");
+const { Script } = require("node:vm");
 
-// Node queues what a full pipe will not take and drops the queue at exit, and with it the last
-// words of a crash. Only the stream's handle can turn that off.
-for (const stream of [process.stdout, process.stderr]) {
-  Reflect.get(stream, "_handle")?.setBlocking(true);
+const [packFile] = process.argv.splice(2);
+const pack = packFile ? readFileSync(packFile) : Buffer.from("{}\n");
+const codeStart = pack.indexOf("\n") + 1;
+/** @type {Record<string, import("./precompile.cjs").Entry>} */
+const entries = JSON.parse(pack.toString("utf8", 0, codeStart));
+
+/** A `require` that shares its modules with Node's own. @param {string} file */
+function load(file) {
+  if (require.cache[file]) return require.cache[file].exports;
+  if (!Object.hasOwn(entries, file)) return require(file);
+  const { source, start, end } = entries[file];
+  /** @param {string} name */
+  const resolve = (name) => (name.startsWith(".") ? join(dirname(file), name) : name);
+  /** @param {string} name */
+  const own = (name) => load(resolve(name));
+  const cachedData = pack.subarray(codeStart + start, codeStart + end);
+  const run = new Script(source, { filename: file, cachedData }).runInThisContext();
+  const module = Object.assign(new Module(file), { filename: file });
+  require.cache[file] = module;
+  run(module.exports, Object.assign(own, { resolve }), module, file);
+  module.loaded = true;
+  return module.exports;
 }
 
-// A child of the plugin inherits this list through `fork`, and has no use for the runner's flag.
-process.execArgv = process.execArgv.filter((flag) => flag !== "--expose-internals");
-
-// Node's own frames fill the default ten before a failed `require` reaches the plugin's line.
-Error.stackTraceLimit = 30;
-
-process.on("uncaughtException", (error) => {
-  process.stderr.write(`Uncaught ${traceOf(error)}\n`);
-  process.exit(1);
-});
-process.on("unhandledRejection", (reason) => {
-  process.stderr.write(`Unhandled rejection: ${traceOf(reason)}\n`);
-});
-
-new Lifecycle().link.open();
+load(join(__dirname, "process.cjs"));

@@ -131,4 +131,4 @@ function startHook(t, source, entry) {
   return startFolder(t, root, "handler.js", undefined, { dialect: "hook", ...entry });
 }
 
-module.exports = { start, startFolder, startHook, startWith };
+module.exports = { folder, start, startFolder, startHook, startWith };

@@ -1,6 +1,10 @@
 const assert = require("node:assert/strict");
+const { execFileSync } = require("node:child_process");
+const { readFileSync } = require("node:fs");
+const path = require("node:path");
 const { test } = require("node:test");
-const { start, startWith } = require("./host.cjs");
+const { Script } = require("node:vm");
+const { folder, start, startWith } = require("./host.cjs");
 
 test("a throw in a timer ends the process, and nothing printed before it is lost", async (t) => {
   const plugin = await startWith(t, (api) => {
@@ -120,4 +124,28 @@ test("a mistaken registration is refused with its reason", async (t) => {
   await assert.rejects(startWith(t, twice), /"a" is already registered/);
   const idle = (api) => api.registerTool({ name: "a" });
   await assert.rejects(startWith(t, idle), /"a" has no execute function/);
+});
+
+test("lines of any length and script arrive whole, one behind another", async (t) => {
+  const plugin = await startWith(t, (api) => {
+    api.registerTool({ name: "echo", execute: ({ text }) => text });
+  });
+  const texts = [1, 300, 9000, 2_000_000, 2, 70_000].flatMap((count) =>
+    ["é字😀\n", "plain"].map((piece) => piece.repeat(count)),
+  );
+  const echoes = await Promise.all(texts.map((text) => plugin.call("echo", { text })));
+  assert.ok(echoes.every((echo, place) => echo === texts[place]));
+});
+
+test("V8 accepts all that was precompiled", (t) => {
+  const pack = path.join(folder(t), "pack");
+  execFileSync(process.execPath, [require.resolve("../runner/precompile.cjs"), pack]);
+  const bytes = readFileSync(pack);
+  const code = bytes.subarray(bytes.indexOf("\n") + 1);
+  const entries = JSON.parse(bytes.subarray(0, -code.length));
+  assert.ok(require.resolve("../runner/link.cjs") in entries);
+  for (const [filename, { source, start, end }] of Object.entries(entries)) {
+    const script = new Script(source, { filename, cachedData: code.subarray(start, end) });
+    assert.equal(script.cachedDataRejected, false, filename);
+  }
 });

@@ -120,7 +120,7 @@ impl Runtimes {
 }
 
 /// Changes whenever the file does.
-fn stamp(path: &Path) -> String {
+pub fn stamp(path: &Path) -> String {
     let facts = path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()));
     format!("{facts:?}")
 }

@@ -26,7 +26,7 @@ function installLoader(layout) {
     try {
       if (!sources.isModule(file)) return require(file);
       provideCommonJsScope(sources);
-      return await import(pathToFileURL(file).href);
+      return await require("./import.cjs").importModule(pathToFileURL(file).href);
     } catch (error) {
       throw require("./load-error.cjs").explainLoadError(error, file, sources);
     }
