@@ -22,6 +22,7 @@ WRITE_FD = 4
 READ_BYTES = 1024 * 1024
 
 Json = dict[str, Any]
+Answer = Future[Any] | asyncio.Future[Any]
 
 _decode = json.JSONDecoder().raw_decode
 
@@ -59,10 +60,10 @@ class Link:
         self._view = memoryview(self._buffer)
         self._partial: list[bytes | memoryview] = []
         self._ids = itertools.count(1)
-        self._pending: dict[int, Future[Any]] = {}
+        self._pending: dict[int, Answer] = {}
         self._listeners: dict[int, Callable[[Json], None]] = {}
         # The calls to other plugins that are pending, each with the id of the call that made it.
-        self._nested: dict[Future[Any], int] = {}
+        self._nested: dict[Answer, int] = {}
         self._closed = False
 
     def listen(self, on_message: Callable[[Json], None], on_end: Callable[[], object]) -> None:
@@ -75,7 +76,12 @@ class Link:
     async def request(
         self, method: str, params: Json, on_progress: Callable[[Json], None] | None = None
     ) -> Any:
-        return await asyncio.wrap_future(self._ask(method, params, on_progress))
+        if asyncio.get_running_loop() is not self.loop:
+            return await asyncio.wrap_future(self._ask_from_thread(method, params, on_progress))
+        answer = self.loop.create_future()
+        self._ask(answer, method, params, on_progress)
+        self.flush_soon()
+        return await answer
 
     def request_blocking(
         self, method: str, params: Json, on_progress: Callable[[Json], None] | None = None
@@ -85,7 +91,7 @@ class Link:
                 f"Waiting for {method} here would block the event loop for good",
                 hint="In async code, leave out `.sync` or `_sync` and await the call.",
             )
-        return self._ask(method, params, on_progress).result()
+        return self._ask_from_thread(method, params, on_progress).result()
 
     def cancel_nested(self, parent: int) -> None:
         """A thread cannot be interrupted, but what it is waiting for can."""
@@ -126,16 +132,24 @@ class Link:
         self.outbox.append(line)
         self.flush()
 
-    def _ask(
-        self, method: str, params: Json, on_progress: Callable[[Json], None] | None = None
+    def _ask_from_thread(
+        self, method: str, params: Json, on_progress: Callable[[Json], None] | None
     ) -> Future[Any]:
+        answer: Future[Any] = Future()
+        self._ask(answer, method, params, on_progress)
+        self.flush()
+        return answer
+
+    def _ask(
+        self, future: Answer, method: str, params: Json, on_progress: Callable[[Json], None] | None
+    ) -> None:
         call = current_call.get(None)
         if call is not None and not call.ended:
             params = {**params, "parent": call.id}
         request_id = next(self._ids)
         line = frame(f'"id":{request_id},"method":"{method}","params"', params)
 
-        def withdraw(future: Future[Any]) -> None:
+        def withdraw(future: Answer) -> None:
             self._listeners.pop(request_id, None)
             self._nested.pop(future, None)
             if future.cancelled() and self._pending.pop(request_id, None) is not None:
@@ -145,22 +159,21 @@ class Link:
             # In the asker's context, so that it runs as part of the same call.
             context = copy_context()
             self._listeners[request_id] = lambda report: context.run(on_progress, report)
-        future = self._pending[request_id] = Future()
+        self._pending[request_id] = future
         if "parent" in params and method.endswith("/call"):
             self._nested[future] = params["parent"]
         future.add_done_callback(withdraw)
         if self._closed:
             self._fail_pending()
         else:
-            self._send(line)
-        return future
+            self.outbox.append(line)
 
     def _settle(self, answer: Json) -> None:
         future = self._pending.pop(answer.get("id", 0), None)
         if future is None:
             return
         # Another thread may have just cancelled it.
-        with contextlib.suppress(InvalidStateError):
+        with contextlib.suppress(InvalidStateError, asyncio.InvalidStateError):
             if error := answer.get("error"):
                 data = error.get("data") or {}
                 hint, reason = data.get("hint"), data.get("code")

@@ -91,14 +91,15 @@ class Remote:
 
     def _request(
         self, method: str, args: tuple[Any, ...], on_progress: OnProgress | None
-    ) -> tuple[str, Json, Callable[[Json], None]]:
+    ) -> tuple[str, Json, Callable[[Json], None] | None]:
         params: Json = {"service": self._name, "method": method, "args": args}
+        if on_progress is None:
+            return "services/call", params, None
 
         def hear(report: Json) -> None:
-            if on_progress is not None:
-                on_progress(report["progress"], report.get("total"), report.get("message"))
+            on_progress(report["progress"], report.get("total"), report.get("message"))
 
-        return "services/call", {**params, "progress": on_progress is not None}, hear
+        return "services/call", {**params, "progress": True}, hear
 
 
 class _Methods:
