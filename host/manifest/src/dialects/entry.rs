@@ -1,5 +1,7 @@
 //! Finds the file where a plugin's code starts, which must lie inside its folder.
 
+use std::fs::FileType;
+use std::path::Component::Normal;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -19,6 +21,16 @@ pub(super) fn has_extension(file: impl AsRef<Path>, extensions: &[&str]) -> bool
 /// The real path of the file `relative`, if there is one.
 pub(crate) fn inside(root: &Path, relative: &str) -> Result<Option<PathBuf>, Problem> {
     let written = root.join(relative.replace('\\', "/"));
+    // `root` is real, so a name right inside it needs resolving only if it is a link.
+    if matches!(
+        written.strip_prefix(root).map(|it| Vec::from_iter(it.components())).as_deref(),
+        Ok([Normal(_)])
+    ) {
+        let kind = written.symlink_metadata().map(|file| file.file_type());
+        if !kind.as_ref().is_ok_and(FileType::is_symlink) {
+            return Ok(kind.is_ok_and(|kind| kind.is_file()).then(|| normalized(&written)));
+        }
+    }
     let real = written.canonicalize().ok();
     if !real.clone().unwrap_or_else(|| normalized(&written)).starts_with(root) {
         let problem = Problem::new(format!("{relative:?} leads outside the plugin's folder"));
