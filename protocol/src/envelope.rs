@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
-use crate::{RawValue, RpcError, as_text};
+use crate::{RawValue, RpcError, Split};
 
 const VERSION: &str = "2.0";
 
@@ -55,12 +55,15 @@ pub(crate) struct Received<'a> {
 }
 
 impl<'a> Received<'a> {
-    pub fn read(&mut self, line: &'a [u8]) -> Result<(), serde_json::Error> {
-        // As bytes, a line is read up to the one that is not UTF-8, but far more slowly.
-        match as_text(line) {
-            Some(text) => self.read_from(serde_json::Deserializer::from_str(text)),
-            None => self.read_from(serde_json::Deserializer::from_slice(line)),
-        }
+    pub fn read(&mut self, message: &'a Split<'_>) -> Result<(), serde_json::Error> {
+        self.read_from(serde_json::Deserializer::from_str(message.rest()))?;
+        self.payload = self.payload.map(|payload| message.restore(payload));
+        Ok(())
+    }
+
+    /// Reads up to the first byte that is not UTF-8, but far more slowly than text.
+    pub fn read_bytes(&mut self, line: &'a [u8]) -> Result<(), serde_json::Error> {
+        self.read_from(serde_json::Deserializer::from_slice(line))
     }
 
     fn read_from(

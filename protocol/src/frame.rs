@@ -11,6 +11,11 @@ const READ_BYTES: usize = 16 << 10;
 const KEPT_BYTES: usize = 8 << 20;
 /// How much of an overlong line is kept: enough to find its id.
 const HEAD_BYTES: usize = 1024;
+/// After this much of one read, other tasks have a turn. They pass the first frames on, and the next
+/// process works on those while this one reads the rest.
+const TURN_BYTES: usize = 16 << 10;
+/// What a frame counts for in a turn, however short it is.
+const LEAST_FRAME_BYTES: usize = 768;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Frame<'a> {
@@ -28,6 +33,8 @@ pub struct FrameReader<R> {
     lent: usize,
     /// How far the buffer is known to hold no newline.
     searched: usize,
+    /// The bytes of the frames lent out since other tasks last had a turn.
+    in_this_turn: usize,
     skipping: bool,
     oversized: bool,
 }
@@ -35,13 +42,27 @@ pub struct FrameReader<R> {
 impl<R: AsyncRead + Unpin> FrameReader<R> {
     pub fn new(source: R, limit: usize) -> Self {
         let buffer = BytesMut::new();
-        Self { source, limit, buffer, lent: 0, searched: 0, skipping: false, oversized: false }
+        Self {
+            source,
+            limit,
+            buffer,
+            lent: 0,
+            searched: 0,
+            in_this_turn: 0,
+            skipping: false,
+            oversized: false,
+        }
     }
 
     /// The next frame, or `None` at the end of the stream. A last line without a newline was cut
     /// short and is dropped. Safe to cancel.
     pub async fn next(&mut self) -> io::Result<Option<Frame<'_>>> {
+        self.in_this_turn += self.lent.max(LEAST_FRAME_BYTES);
         self.buffer.advance(std::mem::take(&mut self.lent));
+        if self.in_this_turn >= TURN_BYTES && !self.buffer.is_empty() {
+            self.in_this_turn = 0;
+            tokio::task::yield_now().await;
+        }
         loop {
             let newline = memchr::memchr(b'\n', &self.buffer[self.searched..]).map(|at| self.searched + at);
             let length = newline.unwrap_or(self.buffer.len());
@@ -91,7 +112,11 @@ impl<R: AsyncRead + Unpin> FrameReader<R> {
     async fn fill(&mut self) -> io::Result<usize> {
         if self.buffer.is_empty() && std::mem::take(&mut self.oversized) {
             self.buffer = BytesMut::new();
+        } else if self.buffer.is_empty() {
+            // Back to the front, so that a long frame does not have to be moved there halfway.
+            _ = self.buffer.try_reclaim(self.buffer.capacity() + 1);
         }
+        self.in_this_turn = 0;
         self.buffer.reserve(READ_BYTES);
         let count = self.source.read_buf(&mut self.buffer).await?;
         self.oversized |= self.buffer.len() > KEPT_BYTES;

@@ -1,7 +1,9 @@
 //! JSON that is passed along as text.
 
 use std::fmt;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 pub use serde_json::value::RawValue;
 
@@ -20,8 +22,25 @@ pub fn to_json<T: serde::Serialize + ?Sized>(value: &T) -> Result<Json, RpcError
         .map_err(|error| RpcError::new(ErrorKind::Failed, format!("the value is not JSON: {error}")))
 }
 
+/// [`to_json`] for a value that may hold long strings, which jiter escapes many times as fast.
+pub fn write_json<T: serde::Serialize + ?Sized>(value: &T) -> Result<Json, RpcError> {
+    // Only serde_json knows how to write its own raw values and big numbers, which go by this name.
+    static PRIVATE: LazyLock<Finder> = LazyLock::new(|| Finder::new("$serde_json::private"));
+    match jiter::serde::to_string(value) {
+        // SAFETY: jiter writes one value, with nothing around it.
+        Ok(text) if PRIVATE.find(text.as_bytes()).is_none() => {
+            Ok(unsafe { RawValue::from_string_unchecked(text) })
+        }
+        _ => to_json(value),
+    }
+}
+
 pub fn parse_params<'a, T: Deserialize<'a>>(params: &'a RawValue) -> Result<T, RpcError> {
-    serde_json::from_str(params.get())
+    parse_text(params.get())
+}
+
+pub(crate) fn parse_text<'a, T: Deserialize<'a>>(params: &'a str) -> Result<T, RpcError> {
+    serde_json::from_str(params)
         .map_err(|error| RpcError::new(ErrorKind::InvalidArguments, error.to_string()))
 }
 
@@ -37,7 +56,7 @@ pub fn check_json(json: &RawValue) -> Result<(), serde_json::Error> {
 }
 
 /// Visits every value and keeps none. `IgnoredAny` would skip the checks.
-struct Walk;
+pub(crate) struct Walk;
 
 impl<'de> Deserialize<'de> for Walk {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

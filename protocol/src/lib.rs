@@ -3,6 +3,7 @@
 //! Payloads travel as [`Json`], unparsed, so that a relay costs a copy and no more.
 
 pub mod agent;
+mod allocator;
 mod envelope;
 mod error;
 pub mod events;
@@ -13,13 +14,16 @@ pub mod messages;
 mod outbox;
 mod peer;
 pub mod services;
+mod split;
 mod tool_result;
 
+pub use allocator::Allocator;
 pub use error::{ErrorKind, RpcError};
 pub use frame::{Frame, FrameReader};
-pub use json::{Json, RawValue, as_text, check_json, parse_params, to_json};
+pub use json::{Json, RawValue, as_text, check_json, parse_params, to_json, write_json};
 pub use outbox::Outbox;
 pub use peer::{Handler, Peer, Pending, ProgressSink, Reply, Request, RequestError};
+pub use split::Split;
 pub use tool_result::ToolResult;
 
 /// The protocol versions that this crate speaks.

@@ -17,7 +17,10 @@ use tokio::time::Instant;
 
 use crate::envelope::{Answer, Call, Received};
 use crate::messages::{Cancel, Progress, ProgressReport, method};
-use crate::{ErrorKind, Frame, FrameReader, Json, MAX_FRAME_BYTES, Outbox, RawValue, RpcError, parse_params};
+use crate::{
+    ErrorKind, Frame, FrameReader, Json, MAX_FRAME_BYTES, Outbox, RawValue, RpcError, Split, as_text,
+    parse_params,
+};
 
 /// The most requests from the other end that are served at once.
 const MAX_SERVING: usize = 4096;
@@ -229,10 +232,18 @@ impl<T: Clone + Send + 'static> Peer<T> {
                 // One read can hold thousands of lines, and other tasks share this thread.
                 None => tokio::task::coop::consume_budget().await,
             }
+            let split;
             let mut message = Received::default();
             let outcome = match frame {
                 Frame::Line(line) if line.trim_ascii().is_empty() => continue,
-                Frame::Line(line) => message.read(line).map_err(|error| {
+                Frame::Line(line) => match as_text(line) {
+                    Some(text) => {
+                        split = Split::new(text, &[&["params", "result"]]);
+                        message.read(&split)
+                    }
+                    None => message.read_bytes(line),
+                }
+                .map_err(|error| {
                     RpcError::new(
                         ErrorKind::BadMessage,
                         format!("the message is not valid JSON-RPC: {error}"),
@@ -240,7 +251,7 @@ impl<T: Clone + Send + 'static> Peer<T> {
                 }),
                 Frame::TooLong(head) => {
                     // It fails where it was cut; only the fields before that are wanted.
-                    let _ = message.read(head);
+                    let _ = message.read_bytes(head);
                     Err(RpcError::too_large("the message"))
                 }
             };

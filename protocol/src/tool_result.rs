@@ -1,9 +1,13 @@
 //! Turns whatever a tool returned into MCP's tool result, without rebuilding the value.
 
-use serde::ser::SerializeSeq;
-use serde::{Deserialize, Serialize, Serializer};
+use std::fmt;
 
-use crate::{ErrorKind, Json, RawValue, RpcError, check_json, to_json};
+use serde::de::{MapAccess, Visitor};
+use serde::ser::SerializeSeq;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::json::Walk;
+use crate::{ErrorKind, Json, RawValue, RpcError, check_json, to_json, write_json};
 
 /// Serialises as MCP's `CallToolResult`.
 #[derive(Clone, Debug, Serialize)]
@@ -28,6 +32,36 @@ struct Whole {
     content: Vec<Json>,
     structured_content: Option<Json>,
     is_error: Option<bool>,
+}
+
+/// What an object might be. Reading it checks the whole object, as [`check_json`] does, so that plain
+/// data is read only once.
+#[derive(Default)]
+struct Keys {
+    has_type: bool,
+    has_content: bool,
+}
+
+impl<'de> Deserialize<'de> for Keys {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Keys {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some((key, Walk)) = entries.next_entry::<String, Walk>()? {
+            self.has_type |= key == "type";
+            self.has_content |= key == "content";
+        }
+        Ok(self)
+    }
 }
 
 /// The fields that make an object a content block.
@@ -64,24 +98,28 @@ impl<'a> Block<'a> {
 impl ToolResult {
     /// Applies the table under `tools/call` in `docs/protocol.md`.
     pub fn from_returned(value: Json) -> Result<Self, RpcError> {
-        check_json(&value).map_err(|error| {
+        let unusable = |error| {
             RpcError::new(ErrorKind::BadMessage, format!("the result is not usable JSON: {error}"))
                 .with_hint("results must nest less than 128 deep and hold only whole Unicode characters")
-        })?;
+        };
+        if value.get().starts_with('{') {
+            let keys = serde_json::from_str(value.get()).map_err(unusable)?;
+            return Ok(Self::from_object(value, keys));
+        }
+        check_json(&value).map_err(unusable)?;
         Ok(match value.get().as_bytes()[0] {
             b'"' => Self::of(Content::Text(value)),
             b'n' => Self::of(Content::Blocks(Vec::new())),
-            b'{' => Self::from_object(value),
             _ => Self::text(value.get()),
         })
     }
 
-    fn from_object(object: Json) -> Self {
-        if Block::read(&object).is_some() {
+    fn from_object(object: Json, keys: Keys) -> Self {
+        if keys.has_type && Block::read(&object).is_some() {
             return Self::of(Content::Blocks(vec![object]));
         }
-        match serde_json::from_str::<Whole>(object.get()) {
-            Ok(whole) if whole.content.iter().all(|block| Block::read(block).is_some()) => Self {
+        match keys.has_content.then(|| serde_json::from_str::<Whole>(object.get())) {
+            Some(Ok(whole)) if whole.content.iter().all(|block| Block::read(block).is_some()) => Self {
                 content: Content::Blocks(whole.content),
                 structured_content: whole.structured_content.filter(|json| starts_with(Some(json), '{')),
                 is_error: whole.is_error.unwrap_or(false),
@@ -98,7 +136,7 @@ impl ToolResult {
     }
 
     pub fn text(text: &str) -> Self {
-        Self::of(Content::Text(to_json(text).expect("a string is JSON")))
+        Self::of(Content::Text(write_json(text).expect("a string is JSON")))
     }
 
     pub fn error(error: &RpcError) -> Self {

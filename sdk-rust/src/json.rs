@@ -1,6 +1,6 @@
 //! Between the author's types and JSON.
 
-use openclaw_protocol::{Json, RawValue, to_json};
+use openclaw_protocol::{Json, RawValue, write_json};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -42,7 +42,7 @@ fn mend_integers(value: &mut Value) {
 }
 
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Json> {
-    let json = to_json(value)?;
+    let json = write_json(value)?;
     // serde_json writes NaN and the infinities as `null`.
     if !json.get().starts_with('"') && json.get().contains("null") {
         value.serialize(Finite)?;

@@ -59,5 +59,9 @@ pub use service::Service;
 pub use store::Store;
 pub use tool::{NoArgs, Tool};
 
+#[cfg(feature = "allocator")]
+#[global_allocator]
+static ALLOCATOR: openclaw_protocol::Allocator = openclaw_protocol::Allocator;
+
 /// The author's code, running.
 type Work<T> = Pin<Box<dyn Future<Output = Result<T>> + Send>>;

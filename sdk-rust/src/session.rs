@@ -10,7 +10,7 @@ use openclaw_protocol::messages::{
 };
 use openclaw_protocol::services::{Available, CALL_SERVICE, CallService, SERVICES_CHANGED};
 use openclaw_protocol::{
-    ErrorKind, Json, PROTOCOL_VERSIONS, Peer, RawValue, Reply, Request, RpcError, parse_params,
+    ErrorKind, Json, PROTOCOL_VERSIONS, Peer, RawValue, Reply, Request, RpcError, Split, parse_params,
 };
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -63,10 +63,10 @@ impl<S: Send + Sync + 'static> Session<S> {
 
     fn begin(&self, Request { id, method, params }: Request<'_>) -> Result<Work<Json>> {
         match method {
-            method::CALL_TOOL => self.call_tool(id, parse_params(params)?),
+            method::CALL_TOOL => self.call_tool(id, params),
             method::CALL_HOOK => self.call_hook(id, parse_params(params)?),
             method::CALL_COMMAND => self.call_command(id, params),
-            CALL_SERVICE => self.call_service(id, parse_params(params)?),
+            CALL_SERVICE => self.call_service(id, params),
             method::HTTP_REQUEST => self.call_route(id, params),
             method::INITIALIZE => self.initialize(parse_params(params)?),
             method::CONFIGURE => self.configure(parse_params(params)?),
@@ -139,19 +139,26 @@ impl<S: Send + Sync + 'static> Session<S> {
         }))
     }
 
-    fn call_tool(&self, id: u64, params: CallTool<'_>) -> Result<Work<Json>> {
-        let context = self.context()?;
+    fn call_tool(&self, id: u64, params: &RawValue) -> Result<Work<Json>> {
+        let split = Split::new(params.get(), &[&["arguments"]]);
+        let (params, context) = (split.parse::<CallTool>()?, self.context()?);
         let workspace_dir = workspace_dir(params.context.as_deref());
         let call = Call { id, wants_progress: params.progress, workspace_dir, ..Call::default() };
-        serve(&context.registry.tool(&params.name)?, params.arguments, call, context)
+        serve(&context.registry.tool(&params.name)?, split.restore(params.arguments), call, context)
     }
 
-    fn call_service(&self, id: u64, params: CallService<'_>) -> Result<Work<Json>> {
-        let context = self.context()?;
+    fn call_service(&self, id: u64, params: &RawValue) -> Result<Work<Json>> {
+        let split = Split::new(params.get(), &[&["args"]]);
+        let (params, context) = (split.parse::<CallService>()?, self.context()?);
         let (workspace_dir, consumer) =
             (workspace_dir(params.context.as_deref()), params.consumer.map(Into::into));
         let call = Call { id, wants_progress: params.progress, workspace_dir, consumer, ..Call::default() };
-        serve(&context.registry.method(&params.service, &params.method)?, params.args, call, context)
+        serve(
+            &context.registry.method(&params.service, &params.method)?,
+            split.restore(params.args),
+            call,
+            context,
+        )
     }
 
     fn call_hook(&self, id: u64, params: CallHook<'_>) -> Result<Work<Json>> {

@@ -49,6 +49,7 @@ def doors():
                 ),
                 "`/rpc`": partial(state.post, "/rpc", control),
                 "The control socket": partial(state.control, control),
+                "A plugin's route": partial(state.post, "/echo", arguments),
             }.items():
                 yield Row(f"{door}, {payload}", unit, measure(partial(send, **load)))
         yield Row(
@@ -81,6 +82,25 @@ def events():
         yield Row("Webhooks stored, 64 connections", "calls/s", rate(hook))
 
 
+def services():
+    """Another plugin's service does the echoing, so the payload travels twice as far."""
+    for language in ["python", "node", "rust"]:
+        state, warm_up = State(language, copies=2, SERVICES=1), 2 if language == "node" else 0.3
+        state.run("plugin", "grant", "bench", "service=mirror")
+        for payload, unit, measure, load in [
+            ("64 B", "calls/s", rate, {"in_flight": 64}),
+            ("2 KiB nested", "calls/s", rate, {"in_flight": 64}),
+            ("4 MiB Chinese", "µs", median, {}),
+        ]:
+            remote, own = (
+                measure(
+                    partial(state.stdio, tool_call(payload, prefix=it), warm_up=warm_up, **load)
+                )
+                for it in ["remote_", ""]
+            )
+            yield Row(f"{language.title()}, a service, {payload}", unit, remote, "Without it", own)
+
+
 def lifecycle():
     for language in ["python", "node"]:
         source, state = State.lay_out(folder() / "bench", "bench", language), State()
@@ -97,4 +117,4 @@ def lifecycle():
             )
 
 
-CASES = [inputs, doors, events, lifecycle]
+CASES = [inputs, doors, events, services, lifecycle]

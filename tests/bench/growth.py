@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from rig import Row, State, memory, rpc, tool_call
+from rig import PEER, Row, State, drive, memory, rpc, tool_call
 
 
 def tenfold(name, unit, measure, small, large, within=10):
@@ -56,6 +56,8 @@ def results():
         send = partial(State(language).stdio, seconds=2)
         measure = lambda payload, send=send: send(tool_call(payload))["medianUs"]
         yield tenfold(f"{language.title()}, 40 MiB each way", "µs", measure, "4 MiB", "40 MiB")
+    relay = lambda payload: drive(tool_call(payload), "stdio", "--", PEER, "relay")["medianUs"]
+    yield tenfold("The floor: 40 MiB through a relay", "µs", relay, "4 MiB", "40 MiB", within=0)
 
 
 CASES = [plugins, tools, handlers, results]

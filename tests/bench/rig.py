@@ -17,9 +17,9 @@ import psutil
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-BUILT = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release"
+BUILT = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 PEERS = ROOT / "target/peers"
-OPENCLAW, PEER = str(BUILT / "openclaw"), str(BUILT / "bench-peer")
+OPENCLAW, PEER = str(BUILT / "release/openclaw"), str(BUILT / "stock/bench-peer")
 PINNED = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
 TOKEN = "benchmark-token"
 MARK = "needle"
@@ -95,7 +95,15 @@ def drive(request, *door, env=None, pinned=False, expect=MARK, **load):
     text = json.dumps(request, ensure_ascii=False, separators=(",", ":"))
     file.write_text(text.replace('"@ID@"', "@ID@"), "utf-8")
     options = [f"--{name.replace('_', '-')}={value}" for name, value in load.items()]
-    command = [BUILT / "bench-driver", "--request", file, "--expect", expect, *options, *door]
+    command = [
+        BUILT / "release/bench-driver",
+        "--request",
+        file,
+        "--expect",
+        expect,
+        *options,
+        *door,
+    ]
     measured = json.loads(subprocess.check_output([*(PINNED if pinned else []), *command], env=env))
     if load.get("in_flight", 1) > 1 and door[0] != "library":
         DRIVER_LOADS.append(measured["driverLoad"])
@@ -172,7 +180,7 @@ class State:
     def lay_out(place, id, language):
         if language == "rust":
             place.mkdir(parents=True)
-            shutil.copy(BUILT / "bench-plugin", place)
+            shutil.copy(BUILT / "stock/bench-plugin", place)
         else:
             shutil.copytree(HERE / "plugins" / language, place)
         code = {

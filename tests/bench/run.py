@@ -42,6 +42,16 @@ def show(row, rounds):
     return f"| {' | '.join(cells)} |"
 
 
+def build():
+    """One at a time, so that none gets the features that another asks of a shared dependency."""
+    for options in [
+        "--release -p openclaw -p bench-driver",
+        "--profile stock -p bench-plugin",
+        "--profile stock -p bench-peer",
+    ]:
+        subprocess.run(["cargo", "build", "--locked", *options.split()], cwd=ROOT, check=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
@@ -49,9 +59,7 @@ def main():
     parser.add_argument("--no-build", action="store_true")
     options = parser.parse_args()
     if not options.no_build:
-        subprocess.run(
-            ["cargo", "build", "--release", "--locked", "--workspace"], cwd=ROOT, check=True
-        )
+        build()
     for module in [goals, features, growth]:
         named = {f"{module.__name__}.{case.__name__}": case for case in module.CASES}
         cases = [

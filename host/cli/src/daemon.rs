@@ -51,7 +51,6 @@ impl Daemon {
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most.min(MOST_OPEN_FILES), most));
 
-        return_large_buffers();
         let leaving = on_signals()?;
         let launcher = Arc::new(WithBundledHooks::around(launcher));
         let host = open_when_free(paths, launcher.clone()).await?;
@@ -76,17 +75,6 @@ pub fn on_signals() -> Result<CancellationToken, Problem> {
         tokio::spawn(async move { signals.recv().await.inspect(|()| leaving.cancel()) });
     }
     Ok(leaving)
-}
-
-/// Left alone, glibc learns to put payloads of up to 32 MiB on its heap, where a small allocation
-/// behind each keeps the memory from ever going back.
-fn return_large_buffers() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: these only set the allocator's thresholds.
-    unsafe {
-        nix::libc::mallopt(nix::libc::M_MMAP_THRESHOLD, 2 << 20);
-        nix::libc::mallopt(nix::libc::M_TRIM_THRESHOLD, 8 << 20);
-    }
 }
 
 pub fn runtimes(paths: &Paths) -> Runtimes {

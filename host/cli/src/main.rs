@@ -17,6 +17,9 @@ use openclaw_manifest::{Context, Paths, Problem};
 
 use crate::commands::Command;
 
+#[global_allocator]
+static ALLOCATOR: openclaw_protocol::Allocator = openclaw_protocol::Allocator;
+
 /// Runs AI-agent plugins, each in its own sandboxed, supervised process.
 #[derive(Parser)]
 #[command(version, arg_required_else_help = true)]

@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use async_trait::async_trait;
 use openclaw_manifest::Plan;
 use openclaw_protocol::messages::{Activate, Registrations, method};
-use openclaw_protocol::services::CALL_SERVICE;
-use openclaw_protocol::{ErrorKind, ProgressSink, RawValue, Reply, Request, RpcError, parse_params};
+use openclaw_protocol::services::{CALL_SERVICE, CallService};
+use openclaw_protocol::{ErrorKind, ProgressSink, RawValue, Reply, Request, RpcError, Split, parse_params};
 use openclaw_supervisor::{CallContext, Depth, Launcher, Owner, PluginLog, Services, trial};
 
 use crate::plugin::Plugin;
@@ -68,7 +68,11 @@ impl Requests {
             CALL_SERVICE => {
                 let (asker, params) =
                     (self.asker(request.method, parent, progress)?, request.params.to_owned());
-                Ok(Box::pin(async move { asker.call_service(parse_params(&params)?).await }))
+                Ok(Box::pin(async move {
+                    let split = Split::new(params.get(), &[&["args"]]);
+                    let call: CallService = split.parse()?;
+                    asker.call_service(CallService { args: split.restore(call.args), ..call }).await
+                }))
             }
             method::CALL_TOOL => {
                 let (asker, params) =

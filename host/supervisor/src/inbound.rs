@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use openclaw_protocol::messages::{Level, Log, Parent, method};
 use openclaw_protocol::services::CALL_SERVICE;
-use openclaw_protocol::{Handler, RawValue, Reply, Request, RpcError, parse_params};
+use openclaw_protocol::{Handler, RawValue, Reply, Request, RpcError, Split, parse_params};
 use parking_lot::Mutex;
 
 use crate::gate::Session;
@@ -54,7 +54,8 @@ impl Handler for Inbound {
         if [method::CALL_TOOL, CALL_SERVICE].contains(&request.method) {
             self.session.calls_others.store(true, Relaxed);
         }
-        let parent = parse_params::<Parent>(request.params).unwrap_or_default().parent;
+        let params = Split::new(request.params.get(), &[&["args", "arguments", "value"]]);
+        let parent = params.parse::<Parent>().unwrap_or_default().parent;
         let context = parent.and_then(|id| self.session.peer.tag(id)??.context);
         let (peer, id) = (self.session.peer.clone(), request.id);
         self.services.request(request, context, Arc::new(move |progress| peer.progress(id, progress)))

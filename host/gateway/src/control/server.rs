@@ -11,7 +11,7 @@ use jsonrpsee::{Methods, RpcModule};
 use openclaw_agent::Agents;
 use openclaw_core::{Caller, Host};
 use openclaw_manifest::{Context, Problem};
-use openclaw_protocol::{ErrorKind, Frame, FrameReader, MAX_FRAME_BYTES, Outbox, RpcError};
+use openclaw_protocol::{ErrorKind, Frame, FrameReader, MAX_FRAME_BYTES, Outbox, RpcError, as_text};
 use openclaw_runtimes::Runtimes;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -251,7 +251,8 @@ async fn answer_requests(
             None => return Ok(()),
             Some(Frame::TooLong(_)) => refuse(outbox, RpcError::too_large("the request")),
             Some(Frame::Line(line)) => {
-                let (request, methods, outbox) = (line.to_vec(), methods.clone(), outbox.clone());
+                let (request, methods, outbox) =
+                    (as_text(line).map(str::to_owned), methods.clone(), outbox.clone());
                 running.spawn(async move { answer(&methods, request, &outbox).await });
             }
         }
@@ -260,10 +261,10 @@ async fn answer_requests(
     Ok(())
 }
 
-async fn answer(methods: &Methods, request: Vec<u8>, outbox: &Outbox) {
+async fn answer(methods: &Methods, request: Option<String>, outbox: &Outbox) {
     let malformed = |error: &dyn std::fmt::Display| RpcError::new(ErrorKind::BadMessage, error.to_string());
     let answered = async {
-        let request = String::from_utf8(request).map_err(|error| malformed(&error))?;
+        let request = request.ok_or_else(|| malformed(&"the request is not UTF-8"))?;
         let (response, mut notifications) =
             methods.raw_json_request(&request, 1).await.map_err(|error| malformed(&error))?;
         outbox.push(&response)?;

@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use openclaw_core::{Caller, Host, ToolCall};
-use openclaw_protocol::{ErrorKind, MAX_FRAME_BYTES, RawValue, RpcError, ToolResult};
+use openclaw_protocol::{ErrorKind, MAX_FRAME_BYTES, RawValue, RpcError, Split, ToolResult, as_text};
 use serde::{Deserialize, Serialize};
 
 use super::{Refusal, Reply, Upload, json, only_post};
@@ -13,10 +13,14 @@ use super::{Refusal, Reply, Upload, json, only_post};
 struct Invocation<'a> {
     tool: Option<String>,
     name: Option<String>,
-    #[serde(borrow)]
-    args: Option<&'a RawValue>,
+    #[serde(borrow, default = "no_args")]
+    args: &'a RawValue,
     agent_id: Option<String>,
     session_key: Option<String>,
+}
+
+fn no_args<'a>() -> &'a RawValue {
+    RawValue::NULL
 }
 
 #[derive(Serialize)]
@@ -31,12 +35,13 @@ pub(super) async fn answer(host: &Host, head: &Parts, upload: &mut Upload<'_>) -
     let malformed = |why: &dyn std::fmt::Display| {
         Refusal::invalid(format!(r#"the body must be like {{"tool": "NAME", "args": {{}}}}: {why}"#))
     };
-    let json_text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
-    let asked: Invocation = serde_json::from_slice(json_text).map_err(|error| malformed(&error))?;
+    let text = as_text(&body).ok_or_else(|| malformed(&"it is not UTF-8"))?;
+    let split = Split::new(text.trim_start_matches('\u{feff}'), &[&["args"]]);
+    let asked: Invocation = serde_json::from_str(split.rest()).map_err(|error| malformed(&error))?;
     let name = asked.tool.or(asked.name).ok_or_else(|| malformed(&"`tool` is missing"))?;
     let mut caller = Caller::for_agent(asked.agent_id.as_deref());
     caller.session = asked.session_key.map(Into::into);
-    let arguments = asked.args.unwrap_or(RawValue::NULL);
+    let arguments = split.restore(asked.args);
     let call = ToolCall { name: &name, arguments, caller: &caller, on_progress: None };
     match host.call_tool(call).await.map_err(refusal)? {
         result if result.is_error => Err(tool_error(result.to_text())),

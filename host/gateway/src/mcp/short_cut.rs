@@ -9,7 +9,7 @@ use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
 use openclaw_core::{Caller, Host, ToolCall};
-use openclaw_protocol::{Json, ProgressSink, RawValue, ToolResult, as_text};
+use openclaw_protocol::{Json, ProgressSink, RawValue, Split, ToolResult, as_text};
 use rmcp::ErrorData;
 use rmcp::model::{ClientCapabilities, MetaObject, ProgressToken, ProtocolVersion, RequestId};
 use serde::de::value::MapAccessDeserializer;
@@ -64,7 +64,8 @@ fn no_arguments<'a>() -> &'a RawValue {
 
 impl PlainCall {
     pub fn parse(frame: &[u8]) -> Option<Self> {
-        let Object(envelope): Object<Envelope> = serde_json::from_str(as_text(frame)?).ok()?;
+        let split = Split::new(as_text(frame)?, &[&["params"], &["arguments"]]);
+        let Object(envelope): Object<Envelope> = serde_json::from_str(split.rest()).ok()?;
         let Envelope { jsonrpc: "2.0", method: "tools/call", id, params: Object(params) } = envelope else {
             return None;
         };
@@ -74,6 +75,7 @@ impl PlainCall {
             (Some(version), Some(_)) if version == ProtocolVersion::V_2026_07_28.as_str() => Era::Modern,
             _ => return None,
         };
+        let arguments = split.restore(arguments);
         arguments.get().starts_with('{').then(|| Self {
             id,
             era,

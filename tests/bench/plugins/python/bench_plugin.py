@@ -2,7 +2,7 @@
 
 import os
 
-from openclaw import hook, tool
+from openclaw import PluginBase, hook, tool
 
 
 @tool
@@ -18,6 +18,25 @@ def echo_sync(text: str) -> str:
 @tool
 async def echo_json(value: dict) -> dict:
     return value
+
+
+class Services(PluginBase):
+    async def on_load(self, config):
+        if os.environ.get("SERVICES") and os.environ["OPENCLAW_PLUGIN_ID"] == "bench":
+            self.remote = self.services.require("mirror")
+        elif os.environ.get("SERVICES"):
+            self.services.provide("mirror", "1.0.0", {"echo": self.reflect})
+
+    async def reflect(self, value):
+        return value
+
+    @tool
+    async def remote_echo(self, text: str) -> str:
+        return await self.remote.call("echo", text)
+
+    @tool
+    async def remote_echo_json(self, value: dict) -> dict:
+        return await self.remote.call("echo", value)
 
 
 def make_guard():

@@ -1,10 +1,8 @@
 //! What the product is compared with in Rust: a server on rmcp, and the floors.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
 
-use openclaw_sandbox::grow_pipe;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -37,8 +35,12 @@ fn relay() -> io::Result<()> {
     let mut mirror = Command::new(std::env::current_exe()?);
     let mut mirror = mirror.arg("mirror").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let (to, from) = (mirror.stdin.take().expect("piped"), mirror.stdout.take().expect("piped"));
-    grow_pipe(to.as_fd());
-    grow_pipe(from.as_fd());
+    // As large as the host makes its pipes.
+    #[cfg(target_os = "linux")]
+    for pipe in [&to as &dyn std::os::fd::AsRawFd, &from] {
+        // SAFETY: this only sets the size of an open pipe.
+        unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
+    }
     std::thread::spawn(move || copy(from, io::stdout()));
     copy(io::stdin(), to)?;
     mirror.wait().map(drop)
