@@ -1,7 +1,9 @@
 """At ten times the size"""
 
+import re
 import time
 from functools import partial
+from pathlib import Path
 
 from rig import PEER, Row, State, drive, memory, rpc, tool_call
 
@@ -15,6 +17,15 @@ def tenfold(name, unit, measure, small, large, within=10):
         partial(measure, small),
         within=within,
     )
+
+
+def peak_memory(state, request, **load):
+    """The sum of the most that the host and each of its processes held, in MiB."""
+    with state.serving() as host:
+        state.control(request, **load)
+        members = [host, *host.children(recursive=True)]
+        reports = "".join(Path(f"/proc/{it.pid}/status").read_text() for it in members)
+    return sum(int(kib) for kib in re.findall(r"VmHWM:\s*(\d+)", reports)) / 1024
 
 
 def plugins():
@@ -39,6 +50,8 @@ def tools():
     yield tenfold("5,000 tools, `tools/list`", "µs", listing, *states)
     call = lambda state: state.stdio(pinned=True)["medianUs"]
     yield tenfold("5,000 tools, one call, pinned", "µs", call, *states, within=1.5)
+    most = lambda state: peak_memory(state, rpc("tools.list"), expect="extra_400")
+    yield tenfold("5,000 tools, peak memory", "MiB", most, *states)
 
 
 def handlers():
@@ -53,11 +66,14 @@ def handlers():
 
 def results():
     for language in ["python", "node", "rust"]:
-        send = partial(State(language).stdio, seconds=2)
+        state = State(language)
+        send = partial(state.stdio, seconds=2)
         measure = lambda payload, send=send: send(tool_call(payload))["medianUs"]
         yield tenfold(f"{language.title()}, 40 MiB each way", "µs", measure, "4 MiB", "40 MiB")
+        most = lambda payload, state=state: peak_memory(state, tool_call(payload, "tools.call"))
+        yield tenfold(f"{language.title()}, its peak memory", "MiB", most, "4 MiB", "40 MiB")
     relay = lambda payload: drive(tool_call(payload), "stdio", "--", PEER, "relay")["medianUs"]
-    yield tenfold("The floor: 40 MiB through a relay", "µs", relay, "4 MiB", "40 MiB", within=0)
+    yield tenfold("The floor: 40 MiB through a relay", "µs", relay, "4 MiB", "40 MiB")
 
 
 CASES = [plugins, tools, handlers, results]

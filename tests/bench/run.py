@@ -43,7 +43,7 @@ def show(row, rounds):
 
 
 def build():
-    """One at a time, so that none gets the features that another asks of a shared dependency."""
+    """Apart, so that the plugin and the peer do not get the features that the host asks for."""
     for options in [
         "--release -p openclaw -p bench-driver",
         "--profile stock -p bench-plugin",
