@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from subprocess import PIPE
 
 import pytest
 from harness import Claw, write_files
@@ -79,6 +80,13 @@ def new_page(browser):
 
 def ticket_address(claw):
     return claw.run("console", "--no-open").stdout.strip()
+
+
+def test_the_console_command_waits_for_a_host_that_is_starting(claw):
+    console = claw.spawn("console", "--no-open", stdout=PIPE, stderr=PIPE, text=True)
+    assert "Waiting" in console.stderr.readline()
+    claw.serve()
+    assert console.communicate()[0].startswith(f"{claw.url}/#ticket=")
 
 
 def sign_in(claw, page):
