@@ -1,7 +1,6 @@
 //! Finds the file where a plugin's code starts, which must lie inside its folder.
 
 use std::fs::FileType;
-use std::path::Component::Normal;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -22,10 +21,7 @@ pub(super) fn has_extension(file: impl AsRef<Path>, extensions: &[&str]) -> bool
 pub(crate) fn inside(root: &Path, relative: &str) -> Result<Option<PathBuf>, Problem> {
     let written = root.join(relative.replace('\\', "/"));
     // `root` is real, so a name right inside it needs resolving only if it is a link.
-    if matches!(
-        written.strip_prefix(root).map(|it| Vec::from_iter(it.components())).as_deref(),
-        Ok([Normal(_)])
-    ) {
+    if !relative.trim_start_matches("./").contains(['/', '\\']) && !written.ends_with("..") {
         let kind = written.symlink_metadata().map(|file| file.file_type());
         if !kind.as_ref().is_ok_and(FileType::is_symlink) {
             return Ok(kind.is_ok_and(|kind| kind.is_file()).then(|| normalized(&written)));
@@ -55,8 +51,8 @@ pub(super) fn existing(root: &Path, node: &Node<'_>, relative: &str) -> Result<P
 /// A missing file that an install may yet make, by running the package's `build` script.
 fn to_be_built(root: &Path, relative: &str) -> Option<PathBuf> {
     let builds = package_json(root).ok()?.root().get("scripts").get("build").is_set();
-    (builds && has_extension(relative, &JAVASCRIPT))
-        .then(|| normalized(&root.join(relative.replace('\\', "/"))))
+    let file = normalized(&root.join(relative.replace('\\', "/")));
+    (builds && has_extension(relative, &JAVASCRIPT) && !file.is_symlink()).then_some(file)
 }
 
 pub(crate) fn package_json(root: &Path) -> Result<Document, Problem> {

@@ -94,10 +94,14 @@ fn an_entry_cannot_leave_the_folder() {
     let outside = world.write("outside.js", "");
     world.write("p/keep", "");
     std::os::unix::fs::symlink(&outside, world.paths.state.join("p/link.js")).unwrap();
-    for entry in ["../outside.js", "link.js", outside.to_str().unwrap()] {
+    std::os::unix::fs::symlink(&world.paths.state, world.paths.state.join("p/up.js")).unwrap();
+    for entry in ["../outside.js", "..", "link.js", "./link.js", "up.js/", outside.to_str().unwrap()] {
         world.write(&format!("p/{JSON}"), json!({"name": "p", "entry": entry}).to_string());
         fails(PluginSpec::read(&world.paths.state.join("p")), &["outside the plugin's folder"]);
     }
+    world.write("p/package.json", r#"{"scripts": {"build": "tsc"}}"#);
+    world.write(&format!("p/{JSON}"), json!({"name": "p", "entry": "link.js/"}).to_string());
+    fails(PluginSpec::read(&world.paths.state.join("p")), &["is missing"]);
 }
 
 #[test]
