@@ -25,7 +25,7 @@ function load(file) {
   const own = (name) => load(resolve(name));
   const cachedData = pack.subarray(codeStart + start, codeStart + end);
   const run = new Script(source, { filename: file, cachedData }).runInThisContext();
-  const module = Object.assign(new Module(file), { filename: file });
+  const module = Object.assign(new Module(file), { filename: file, paths: [] });
   require.cache[file] = module;
   run(module.exports, Object.assign(own, { resolve }), module, file);
   module.loaded = true;

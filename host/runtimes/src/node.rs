@@ -87,6 +87,8 @@ fn precompiled(node: &Path, sdk: &Path) -> Result<PathBuf, Problem> {
         let draft = tempfile::NamedTempFile::new_in(files::private_dir(&folder)?).context(&subject)?;
         let script = sdk.join("runner/precompile.cjs");
         installed::ask(node, &[&script.to_string_lossy(), &draft.path().to_string_lossy()])?;
+        // V8 trusts what it is given, so a power cut must not leave part of it.
+        draft.as_file().sync_all().context(&subject)?;
         draft.persist(&pack).context(&subject)?;
         files::prune(&folder, SPARED_PACKS, |other| other != pack);
     }
