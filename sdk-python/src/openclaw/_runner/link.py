@@ -80,7 +80,8 @@ class Link:
             return await asyncio.wrap_future(self._ask_from_thread(method, params, on_progress))
         answer = self.loop.create_future()
         self._ask(answer, method, params, on_progress)
-        self.flush_soon()
+        if not self._flush_due:
+            self.flush()
         return await answer
 
     def request_blocking(
