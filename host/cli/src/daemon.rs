@@ -51,6 +51,7 @@ impl Daemon {
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most.min(MOST_OPEN_FILES), most));
 
+        share_one_heap();
         let leaving = on_signals()?;
         let launcher = Arc::new(WithBundledHooks::around(launcher));
         let host = open_when_free(paths, launcher.clone()).await?;
@@ -75,6 +76,15 @@ pub fn on_signals() -> Result<CancellationToken, Problem> {
         tokio::spawn(async move { signals.recv().await.inspect(|()| leaving.cancel()) });
     }
     Ok(leaving)
+}
+
+/// Left alone, glibc gives each thread that touches the disk a heap, and each keeps the most that it has held.
+fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: this only sets one of the allocator's limits.
+    unsafe {
+        nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1);
+    }
 }
 
 pub fn runtimes(paths: &Paths) -> Runtimes {
