@@ -54,6 +54,12 @@ impl<R: AsyncRead + Unpin> FrameReader<R> {
         }
     }
 
+    /// Starts with what [`FrameReader::into_unread`] gave of an earlier reader.
+    pub fn after(mut self, unread: &[u8]) -> Self {
+        self.buffer.extend_from_slice(unread);
+        self
+    }
+
     /// The next frame, or `None` at the end of the stream. A last line without a newline was cut
     /// short and is dropped. Safe to cancel.
     pub async fn next(&mut self) -> io::Result<Option<Frame<'_>>> {

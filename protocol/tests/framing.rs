@@ -31,6 +31,14 @@ fn json() -> impl Strategy<Value = Value> {
     leaf.prop_recursive(3, 16, 4, |inner| prop::collection::vec(inner, 0..4).prop_map(Value::from))
 }
 
+#[test]
+fn what_a_reader_was_handed_is_handed_on_if_it_stops_early() {
+    let handed = b"line\n".repeat(20_000);
+    let mut frames = FrameReader::new(tokio::io::empty(), 80).after(&handed);
+    assert_eq!(block_on(frames.next()).unwrap(), Some(Frame::Line(b"line")));
+    assert_eq!(frames.into_unread(), handed[5..]);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -91,8 +91,8 @@ impl Session {
             self.forward(opener, 0).await;
         }
         // The last line counts even without its newline.
-        let input = resumed.unread.as_slice().chain(input).chain(&b"\n"[..]);
-        let (mut frames, mut leaving) = (FrameReader::new(input, MAX_FRAME_BYTES), pin!(leaving.cancelled()));
+        let mut frames = FrameReader::new(input.chain(&b"\n"[..]), MAX_FRAME_BYTES).after(&resumed.unread);
+        let mut leaving = pin!(leaving.cancelled());
         loop {
             let frame = tokio::select! {
                 biased;
