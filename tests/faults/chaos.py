@@ -58,7 +58,7 @@ class Chaos:
         self.pending, self.in_flight, self.sent = {}, collections.Counter(), 0
         self.outgoing, self.unread, self.reloads = [], b"", {}
         self.outcomes, self.disturbances = collections.Counter(), collections.Counter()
-        self.seen, self.memory = set(), []
+        self.seen, self.frozen_early, self.memory = set(), set(), []
         self.faults = collections.defaultdict(list)
 
     def run(self):
@@ -112,7 +112,10 @@ class Chaos:
         elif kind == "kill with children":
             self.send(id, "shell", "done", command=f"(sleep 0.1; kill -9 $PPID) & {FAMILY}")
         else:
-            self.signal(kind, self.summaries()[id]["pid"])
+            plugin = self.summaries()[id]
+            if kind == "freeze" and plugin["pid"] and plugin["state"] != "running":
+                self.frozen_early.add(id)
+            self.signal(kind, plugin["pid"])
 
     def signal(self, kind, pid):
         # The plugin may be between two processes.
@@ -178,7 +181,9 @@ class Chaos:
         result = message.get("result")
         text = text_of(result) if result else message["error"]["message"]
         failed = not result or result["isError"]
-        named = failed and re.match(rf"plugin `{plugin}` .*?({NAMED_ERRORS})", text)
+        # Only a plugin that was frozen as it started may fail to start.
+        errors = NAMED_ERRORS + ("|did not answer" if plugin in self.frozen_early else "")
+        named = failed and re.match(rf"plugin `{plugin}` .*?({errors})", text)
         if named or (not failed and text == expected):
             self.outcomes[named[1] if named else "own result"] += 1
         else:
