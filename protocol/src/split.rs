@@ -43,7 +43,8 @@ impl<'a> Split<'a> {
         parse_text(&self.rest)
     }
 
-    /// What a value that was borrowed from [`Split::rest`] is in the message. It must not enclose the payload.
+    /// What a value that was borrowed from [`Split::rest`] is in the message. It must not enclose the payload,
+    /// and its field must not be an `Option`, which would read the stand-in as `None`.
     pub fn restore<'s>(&'s self, value: &'s RawValue) -> &'s RawValue {
         match self.aside {
             Some((payload, at)) if value.get().as_ptr() == self.rest[at..].as_ptr() => payload,

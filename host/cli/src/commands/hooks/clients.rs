@@ -45,7 +45,7 @@ const CURSOR_BY_KIND: &[(&str, Moment)] = &[
 ];
 const SHELL_TOOLS: [&str; 3] = ["Bash", "PowerShell", "Shell"];
 
-/// What the hooks made of a request. The default is no opinion, which is never an approval.
+/// What the hooks made of a request. The default is no opinion.
 #[derive(Default)]
 pub struct Verdict {
     pub denial: Option<String>,
@@ -204,7 +204,7 @@ impl Request {
                 say("deny", &format!("a guard wants approval, which Cursor cannot ask for here: {question}"))
             }
             (None, None) if can_ask => json!({}),
-            // Without a `permission` the call is refused. Cursor's own approval comes after this event.
+            // This event has no way to abstain: Cursor refuses a call whose answer lacks a `permission`.
             (None, None) => json!({"permission": "allow", "updated_input": new_input}),
         }
     }
